@@ -1,0 +1,1 @@
+"""The requirements file and waivers, parsed once into frozen values."""

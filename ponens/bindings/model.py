@@ -1,0 +1,177 @@
+"""Requirements as values."""
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ponens.errors import PonensError
+from ponens.trace.store import RECORD_AGAIN, Definition
+
+TEST_SUITE = "test-suite"
+_BOUNDARY = re.compile(r"/|::|\[")
+
+
+class Row(NamedTuple):
+    """What one result is about: a symbol, or the project when the requirement names none."""
+
+    file: str
+    symbol: str | None
+    entry_symbol: str
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    file: str
+    symbols: tuple[str, ...] = ()
+    maps_to: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    id: str
+    text: str = ""
+    symbols: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Interpretation:
+    finding: str | None = None
+    chosen: str | None = None
+    justification: str | None = None
+    approved_by: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    """Two requirements are equal when they ask for the same, wherever they are written."""
+
+    id: str
+    text: str = ""
+    entry: str | None = None
+    version: str | None = None
+    kind: str = "refinement"
+    strength: str = "tests"
+    authority: str = "any"
+    code: tuple[Code, ...] = ()
+    tests: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    allow_skips: bool = False
+    reach: bool = True
+    protected: bool = False
+    depends_on: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()
+    interpretation: Interpretation | None = None
+    invariants: tuple[Any, ...] = ()
+    line: int | None = field(default=None, compare=False)
+    source: str | None = field(default=None, compare=False)
+    """The file that states it, relative to the project root."""
+    implicit: bool = field(default=False, compare=False)
+
+    @property
+    def model(self) -> str:
+        return self.entry or f"req:{self.id}"
+
+    @property
+    def reference(self) -> str:
+        return f"ref:{self.model}@{self.version}" if self.version else f"ref:{self.model}"
+
+    @property
+    def goal(self) -> str:
+        return self.id if self.implicit else f"binding:{self.id}"
+
+    def item(self, row: Row) -> str:
+        return "tests" if self.implicit else f"binding:{self.id}:{row.symbol or 'project'}"
+
+    @property
+    def rows(self) -> list[Row]:
+        rows = [
+            Row(code.file, symbol, code.maps_to[min(position, len(code.maps_to) - 1)] if code.maps_to else symbol)
+            for code in self.code
+            for position, symbol in enumerate(code.symbols)
+        ]
+        return rows or [Row(", ".join(code.file for code in self.code), None, self.model)]
+
+    @property
+    def model_file(self) -> str | None:
+        return self.model.removeprefix("file:") if self.model.startswith("file:") else None
+
+    def definition(self) -> Definition:
+        """The stored form. Defaults are left out, so a later release's new keys do not change it."""
+        asked = (f for f in dataclasses.fields(self) if f.compare and getattr(self, f.name) != f.default)
+        return Definition({f.name: msgspec.to_builtins(getattr(self, f.name)) for f in asked})
+
+
+def from_definition(definition: Definition) -> Requirement:
+    try:
+        return msgspec.convert(definition.requirement, Requirement)
+    except msgspec.ValidationError as error:
+        raise PonensError(f"a requirement stored in the trace is damaged: {error}", RECORD_AGAIN) from None
+
+
+def implicit_requirement(name: str) -> Requirement:
+    """What a project with no requirements file is held to."""
+    if name == TEST_SUITE:
+        return Requirement(TEST_SUITE, "Every test passes.", tests=("*",), allow_skips=True, implicit=True)
+    return Requirement(name, f"The tests marked {name} pass.", implicit=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Bindings:
+    """A requirements file. `path` is None when there is none."""
+
+    requirements: tuple[Requirement, ...] = ()
+    test_paths: tuple[str, ...] = ()
+    path: str | None = None
+
+
+@cache
+def _pattern(selector: str) -> re.Pattern[str]:
+    first, *middle, last = map(re.escape, selector.split("*"))
+    # Atomic groups take each piece at its first occurrence, which keeps matching linear.
+    pieces = "".join(f"(?>.*?{piece})" for piece in middle)
+    boundary = "" if selector.endswith(("/", "::", "[")) else r"(?:$|/|::|\[)"
+    return re.compile(f"{first}{pieces}.*{last}{boundary}", re.DOTALL)
+
+
+def selects(selector: str, node_id: str) -> bool:
+    """Whether `selector` is the node id, or a prefix of it that ends at `/`, `::` or `[`. Only `*` is wild."""
+    if "*" in selector:
+        return _pattern(selector).match(node_id) is not None
+    if not node_id.startswith(selector):
+        return False
+    rest = node_id[len(selector) :]
+    return not rest or rest.startswith(("/", "::", "[")) or selector.endswith(("/", "::", "["))
+
+
+def _prefixes(text: str) -> Iterator[str]:
+    yield ""
+    for boundary in _BOUNDARY.finditer(text):
+        yield text[: boundary.start()]
+        yield text[: boundary.end()]
+
+
+class Selectors:
+    """Many selectors, indexed so that a lookup does not try them all."""
+
+    def __init__(self, selectors: Iterable[str]) -> None:
+        self._by_prefix: dict[str, list[str]] = defaultdict(list)
+        for selector in set(selectors):
+            stem, star, _ = selector.partition("*")
+            self._by_prefix[max(_prefixes(stem), key=len) if star else selector].append(selector)
+
+    def matching(self, node_id: str) -> list[str]:
+        candidates = (self._by_prefix.get(prefix, ()) for prefix in {*_prefixes(node_id), node_id})
+        return [selector for listed in candidates for selector in listed if selects(selector, node_id)]
+
+
+def may_select_in(selector: str, path: str) -> bool:
+    """Whether the selector could select tests of a file or folder that was not collected."""
+    where = selector.partition("::")[0]
+    return selects(where, path) or where.startswith(path + "/")

@@ -1,0 +1,133 @@
+"""Reading the requirements file."""
+
+import posixpath
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ponens.bindings.model import Bindings, Code, Interpretation, Requirement, Unknown
+from ponens.bindings.nodes import Node, read_yaml
+from ponens.errors import suggest
+from ponens.trace.vocabulary import STRENGTHS
+
+FORMAT = 1
+DEFAULT_FILE = "bindings.yaml"
+TOP_KEYS = ("requirements", "bindings", "test_paths", "atlas", "format")
+_FLAGS = ("allow_skips", "reach", "protected")
+REQUIREMENT_KEYS = (
+    *("id", "text", "entry", "version", "conformance", "code", "tests", "files", *_FLAGS),
+    *("depends_on", "needs", "unknowns", "interpretation", "invariants"),
+)
+CONFORMANCE = {
+    "kind": ("refinement", "equivalence", "invariant"),
+    "strength": STRENGTHS,
+    "authority": ("any", "observed"),
+}
+_START = "List requirements under `requirements:`, each with an `id` and a `text`; `ponens init` writes an example."
+
+
+def read_bindings(path: Path, name: str, contains: Callable[[str], bool]) -> Bindings:
+    """`name` is the file's path within the project, and `contains` says whether a relative path belongs to it."""
+    return _Reader(name, contains).file(read_yaml(path, _START))
+
+
+class _Reader:
+    def __init__(self, name: str, contains: Callable[[str], bool]) -> None:
+        self.name = name
+        self.contains = contains
+
+    def file(self, root: Node) -> Bindings:
+        if isinstance(root.value, dict) and "format" in root.value:
+            root.value["format"].check_format(FORMAT)
+        top = root.mapping("the file", TOP_KEYS)
+        if "requirements" in top and "bindings" in top:
+            top["bindings"].fail("`bindings` and `requirements` are the same key", "Move the entries into one list.")
+        if "atlas" in top:
+            top["atlas"].mapping("atlas", ("source",))
+        listed = top.get("requirements") or top.get("bindings")
+        if listed is None or not listed.value:
+            (listed or root).fail("lists no requirements", _START)
+        requirements: dict[str, Requirement] = {}
+        for node in listed.items():
+            requirement = self.requirement(node)
+            if first := requirements.get(requirement.id):
+                node.fail(f"duplicate id {requirement.id!r}", f"Rename one; the other is on line {first.line}.")
+            requirements[requirement.id] = requirement
+        test_paths = self.paths(top["test_paths"], "test_paths") if "test_paths" in top else ()
+        return Bindings(tuple(requirements.values()), test_paths, self.name)
+
+    def path(self, node: Node, what: str, text: str | None = None) -> str:
+        path = posixpath.normpath((text or node.text(what)).replace("\\", "/"))
+        if not self.contains(path):
+            node.fail(f"{what} {path!r} is outside the project", "Give a path relative to the project root.")
+        return path
+
+    def paths(self, node: Node, what: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.path(item, what) for item in node.items()))
+
+    def requirement(self, node: Node) -> Requirement:
+        given = node.mapping("a requirement", REQUIREMENT_KEYS)
+        if "id" not in given:
+            node.fail("a requirement has no id", "Add `id:` with a short, stable name.")
+        fields: dict[str, Any] = {key: given[key].text(key) for key in ("id", "entry", "version") if key in given}
+        if "text" not in given and "entry" not in given:
+            node.fail(f"{fields['id']} has neither text nor entry", "Add `text:` saying what must hold.")
+        if "text" in given:
+            fields["text"] = " ".join(given["text"].text("text").split())
+        if fields.get("entry", "").startswith("file:"):
+            self.path(given["entry"], "the model file", fields["entry"].removeprefix("file:"))
+        fields |= {key: given[key].flag(key) for key in _FLAGS if key in given}
+        fields |= {key: given[key].texts(key) for key in ("depends_on", "needs") if key in given}
+        if "conformance" in given:
+            asked = given["conformance"].mapping("conformance", CONFORMANCE)
+            fields |= {key: asked[key].choice(key, choices) for key, choices in CONFORMANCE.items() if key in asked}
+        if "code" in given:
+            fields["code"] = tuple(dict.fromkeys(map(self.code, given["code"].items())))
+        if "tests" in given:
+            fields["tests"] = tuple(dict.fromkeys(map(self.selector, given["tests"].items())))
+        if "files" in given:
+            fields["files"] = self.paths(given["files"], "files")
+        if "unknowns" in given:
+            symbols = [symbol for code in fields.get("code", ()) for symbol in code.symbols]
+            fields["unknowns"] = self.unknowns(given["unknowns"], symbols)
+        if "interpretation" in given:
+            keys = Interpretation.__slots__
+            reading = given["interpretation"].mapping("interpretation", keys)
+            fields["interpretation"] = Interpretation(**{key: reading[key].text(key) for key in keys if key in reading})
+        if "invariants" in given:
+            fields["invariants"] = tuple(item.data() for item in given["invariants"].items())
+        return Requirement(**fields, line=node.line, source=self.name)
+
+    def code(self, node: Node) -> Code:
+        given = node.mapping("code", ("file", "symbols", "maps_to"))
+        if "file" not in given:
+            node.fail("code names no file", "Write `code: [{file: pkg/module.py, symbols: [name]}]`.")
+        symbols = given["symbols"].texts("symbols") if "symbols" in given else ()
+        maps_to = tuple(item.text("maps_to") for item in given["maps_to"].items()) if "maps_to" in given else ()
+        if len(maps_to) > 1 and len(maps_to) != len(symbols):
+            given["maps_to"].fail(
+                f"maps_to has {len(maps_to)} names for {len(symbols)} symbols", "Give one name, or one per symbol."
+            )
+        return Code(self.path(given["file"], "file"), symbols, maps_to)
+
+    def selector(self, node: Node) -> str:
+        file, colons, rest = node.text("a test selector").partition("::")
+        path = self.path(node, "the test path", file or "*")
+        return ("*" if path == "." else path) + colons + rest
+
+    def unknowns(self, listed: Node, symbols: list[str]) -> tuple[Unknown, ...]:
+        found: dict[str, Unknown] = {}
+        for node in listed.items():
+            given = node.mapping("an unknown", ("id", "text", "symbols"))
+            if "id" not in given:
+                node.fail("an unknown has no id", "Add `id:` with a short name.")
+            if (name := given["id"].text("id")) in found:
+                node.fail(f"duplicate unknown {name!r}", "Rename one.")
+            scope = given["symbols"].texts("symbols") if "symbols" in given else ()
+            for symbol in scope:
+                if symbol not in symbols:
+                    given["symbols"].fail(
+                        f"{symbol!r} is not among the requirement's symbols", suggest(symbol, symbols)
+                    )
+            found[name] = Unknown(name, " ".join(given["text"].text("text").split()) if "text" in given else "", scope)
+        return tuple(found.values())

@@ -1,0 +1,69 @@
+"""Waivers: files that accept particular losses, with a reason."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import yaml
+
+from ponens.bindings.nodes import read_yaml
+from ponens.files import digest_of, write_atomic
+
+FORMAT = 1
+FOLDER = "ponens-waivers"
+_HINT = "Delete the file and run `ponens waive` again."
+_FINGERPRINT = re.compile(r"[0-9a-f]{16}")
+
+
+@dataclass(frozen=True, slots=True)
+class Waiver:
+    """`id` tells one waiver from another that accepts the same change at a later time."""
+
+    file: str
+    id: str
+    reason: str
+    fingerprints: frozenset[str]
+
+
+def _read(path: Path, root: Path) -> Waiver:
+    top = read_yaml(path, _HINT)
+    if isinstance(top.value, dict) and "format" in top.value:
+        top.value["format"].check_format(FORMAT)
+    given = top.mapping("a waiver", ("format", "created", "reason", "losses"))
+    for key in ("format", "reason", "losses"):
+        if key not in given:
+            top.fail(f"the waiver has no {key}", _HINT)
+    fingerprints = set()
+    for node in given["losses"].items():
+        loss = node.mapping("a loss", ("fingerprint", "summary"))
+        if "fingerprint" not in loss or not _FINGERPRINT.fullmatch(loss["fingerprint"].text("fingerprint")):
+            node.fail("a loss needs its 16-digit fingerprint", _HINT)
+        fingerprints.add(loss["fingerprint"].value)
+    created = given["created"].text("created") if "created" in given else ""
+    reason = " ".join(given["reason"].text("reason").split())
+    name = digest_of([created, sorted(fingerprints)])
+    return Waiver(path.relative_to(root).as_posix(), name, reason, frozenset(fingerprints))
+
+
+def waiver_files(root: Path) -> list[Path]:
+    return sorted(path for path in (root / FOLDER).glob("*") if path.suffix in (".yaml", ".yml"))
+
+
+def read_waivers(root: Path) -> list[Waiver]:
+    return [_read(path, root) for path in waiver_files(root)]
+
+
+def write_waiver(root: Path, reason: str, losses: Iterable[tuple[str, str]]) -> Path:
+    """Write (fingerprint, summary) pairs to a new file, named so that branches do not conflict over it."""
+    now = datetime.now(UTC)
+    content = {
+        "format": FORMAT,
+        "created": now.isoformat(timespec="milliseconds"),
+        "reason": reason,
+        "losses": [{"fingerprint": fingerprint, "summary": summary} for fingerprint, summary in losses],
+    }
+    path = root / FOLDER / f"{now:%Y-%m-%d}-{digest_of(content, 8)}.yaml"
+    write_atomic(path, yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120, encoding="utf-8"))
+    return path

@@ -1,0 +1,26 @@
+"""The one exception that reaches users."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PonensError(ValueError):
+    """Input that cannot be read or trusted. The message names the place, and `hint` the remedy."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.hint}" if self.hint else self.message
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A hint that gives the nearest valid spelling of `word`, or else the first few choices."""
+    known = list(choices)
+    if close := difflib.get_close_matches(word, known, n=1):
+        return f"Did you mean {close[0]!r}?"
+    if not known:
+        return "There are none to choose from."
+    return f"Choose one of: {', '.join(known[:20])}{', ...' if len(known) > 20 else '.'}"

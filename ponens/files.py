@@ -1,0 +1,137 @@
+"""Reading and writing files: size limits, JSON, digests, atomic saves and locks."""
+
+import gc
+import hashlib
+import json
+import math
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ponens.errors import PonensError
+
+Json = dict[str, Any]
+
+MAX_JSON_BYTES = 1024 * 2**20
+MAX_DEPTH = 100
+LOCK_SECONDS = 600
+
+canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
+
+def digest(data: bytes | str, length: int = 16) -> str:
+    raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
+    return hashlib.sha256(raw).hexdigest()[:length]
+
+
+def digest_of(value: object, length: int = 16) -> str:
+    """The digest of a JSON value, whatever the order of its keys."""
+    return digest(canonical(value), length)
+
+
+def read_bytes(path: Path, limit: int, hint: str = "Check the path.") -> bytes:
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            # A pipe or a device has no size, so the read is bounded as well.
+            data = b"" if size > limit else file.read(size or limit + 1)
+    except OSError as error:
+        raise PonensError(f"{path}: cannot be read: {error.strerror}", hint) from None
+    if max(size, len(data)) > limit:
+        raise PonensError(f"{path}: is larger than the limit of {limit // 2**20} MiB", "Split it or make it smaller.")
+    return data
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        # One call in C per level, which costs a fraction of the parse.
+        level = gc.get_referents(*level)
+    return bool(level)
+
+
+def parse_json(data: bytes | str, source: str, hint: str) -> Any:
+    try:
+        value = json.loads(data, parse_float=_finite, parse_constant=_finite)
+        if not _too_deep(value):
+            return value
+    except json.JSONDecodeError as error:
+        raise PonensError(f"{source}:{error.lineno}:{error.colno}: is not valid JSON: {error.msg}", hint) from None
+    except ValueError as error:
+        raise PonensError(f"{source}: is not valid JSON: {error}", hint) from None
+    except RecursionError:
+        pass
+    raise PonensError(f"{source}: is nested deeper than the limit of {MAX_DEPTH} levels", hint)
+
+
+def read_json(path: Path, hint: str) -> Any:
+    return parse_json(read_bytes(path, MAX_JSON_BYTES, hint), str(path), hint)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PonensError(
+            f"{path}: cannot be written: {error.strerror or error}",
+            "The file is as it was. Check the folder's permissions and free space.",
+        ) from None
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    """Replace `path` whole or not at all, keeping its mode and any symbolic link to it."""
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    with _writing(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not target.is_file():
+            # Renaming over a device, such as /dev/stdout, would replace the device.
+            path.write_bytes(data)
+            return
+        try:
+            with temporary.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, temporary)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold off other writers of `path`. The operating system lets go if this process dies."""
+    from filelock import FileLock  # slow to import, and readers never need it
+
+    target = Path(os.path.realpath(path))
+    lock = FileLock(target.with_name(f".{target.name}.lock"), timeout=LOCK_SECONDS)
+    with _writing(path):
+        lock.acquire(poll_interval=0.01)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Records are large and free of cycles, so collecting while building one only costs time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -1,0 +1,82 @@
+"""Loading and saving traces."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ponens.files import Json, canonical, locked, read_json, write_atomic
+from ponens.trace.model import Trace
+from ponens.trace.store import KEY
+
+SPEC_VERSION = "1.13"
+_HINT = "Record one with `pytest --ponens-trace=trace.json`; if this one is damaged, restore or delete it first."
+
+
+def utc_now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def create_empty_trace(model: str | None = None, assistant: str = "pytest-ponens") -> Json:
+    """The dictionary of a new trace."""
+    trace: Json = {"trace_id": f"trace-{os.urandom(6).hex()}", "spec_version": SPEC_VERSION, "assistant": assistant}
+    if model is not None:
+        trace["model"] = model
+    return trace | {"timestamp": utc_now(), "trigger": {"type": "TaskReceived"}, "actions": [], "artifacts": []}
+
+
+def read_document(path: Path) -> object:
+    """The JSON in a trace file, not yet checked."""
+    return read_json(path, _HINT)
+
+
+def open_trace(path: Path) -> Trace:
+    return Trace(read_document(path), str(path))
+
+
+def load_trace(path: str | os.PathLike[str]) -> Json:
+    """The dictionary of the trace at `path`. Raises PonensError if it cannot be read or trusted."""
+    return open_trace(Path(path)).document
+
+
+def encode(trace: Json) -> bytes:
+    """Indented JSON. Stored objects come last, sorted and one to a line, so a diff shows whole objects."""
+    section = trace.get(KEY)
+    if not section or not section.get("objects"):
+        text = json.dumps(trace, indent=2, ensure_ascii=False, allow_nan=False)
+    else:
+        others = {key: value for key, value in section.items() if key != "objects"}
+        shell: Json = {key: value for key, value in trace.items() if key != KEY} | {KEY: others | {"objects": {}}}
+        head, _, tail = json.dumps(shell, indent=2, ensure_ascii=False, allow_nan=False).rpartition("{}")
+        lines = ",\n".join(f'      "{name}": {canonical(value)}' for name, value in sorted(section["objects"].items()))
+        text = f"{head}{{\n{lines}\n    }}{tail}"
+    # A lone surrogate has no UTF-8 form; its backslash form is the JSON escape for it.
+    return (text + "\n").encode("utf-8", "backslashreplace")
+
+
+def write_trace(trace: Json, path: Path) -> None:
+    """Save while already holding the lock."""
+    write_atomic(path, encode(trace | {"timestamp": utc_now()}))
+
+
+def save_trace(trace: Json, path: str | os.PathLike[str]) -> None:
+    """Replace the file at `path` atomically. To add to a trace that others may be writing, use `update_trace`."""
+    with locked(Path(path)):
+        write_trace(trace, Path(path))
+
+
+def open_or_create(path: Path) -> Trace:
+    """An empty file, as `mktemp` leaves one, counts as no trace yet."""
+    is_new = not path.exists() or (path.is_file() and not path.stat().st_size)
+    return Trace(create_empty_trace(), str(path)) if is_new else open_trace(path)
+
+
+@contextmanager
+def update_trace(path: str | os.PathLike[str]) -> Iterator[Json]:
+    """Load or create a trace, yield its dictionary, and save it, all under one lock. An exception saves nothing."""
+    with locked(Path(path)):
+        document = open_or_create(Path(path)).document
+        yield document
+        write_trace(Trace(document, str(path)).document, Path(path))

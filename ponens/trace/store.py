@@ -1,0 +1,319 @@
+"""This project's own data in a trace: immutable objects, each stored once under the digest of its content.
+
+Objects name each other by digest, and a result's id covers the digests that it names, so an edit anywhere
+below a result shows. Fields at their defaults are left out, which keeps old digests valid when a field is
+added. docs/formats.md describes the format.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from ponens.errors import PonensError
+from ponens.files import Json, digest_of
+
+KEY = "x_pytest_ponens"
+VERSION = 1
+EXAMPLES = "<examples>"
+ID_PREFIX = "ponens-"
+RECORD_AGAIN = "Delete the trace and record it again, or restore it from version control."
+
+Outcome = Literal["passed", "failed", "skipped", "xfailed", "xpassed", "deselected", "not_run", "unverified"]
+Unit = tuple[str, str]
+"""A file, relative to the project root, and a key within it such as `Ledger.add`."""
+
+
+class Stored(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="is", tag=str.lower):
+    def names(self) -> Iterable[tuple[str, type["Stored"]]]:
+        """The objects that this one refers to, and what each must be."""
+        return ()
+
+
+class Text(Stored, frozen=True):
+    """The content of a test-side file."""
+
+    text: str
+
+
+class File(Stored, frozen=True):
+    """Parts of one file that evidence stood on, with their digests at the time. `raw` covers the file's bytes."""
+
+    path: str
+    raw: str
+    keys: tuple[str, ...]
+    digests: tuple[str, ...]
+    test_side: bool = False
+
+
+class Slice(Stored, frozen=True):
+    """Some keys of a File, as hexadecimal masks with bit 0 for the first: those that ran, and all of them."""
+
+    file: str
+    used: str
+    ran: str = "0"
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        return [(self.file, File)]
+
+
+class Basis(Stored, frozen=True):
+    """Slices of several files."""
+
+    slices: tuple[str, ...]
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        return ((name, Slice) for name in self.slices)
+
+
+class Definition(Stored, frozen=True):
+    """A requirement as it read when evidence was recorded for it."""
+
+    requirement: Json
+
+
+class Definitions(Stored, frozen=True):
+    """All the requirements of a run. `implicit` ones came from markers, for want of a requirements file."""
+
+    definitions: tuple[str, ...]
+    implicit: tuple[str, ...] = ()
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        return ((name, Definition) for name in self.definitions)
+
+
+class Suite(Stored, frozen=True):
+    """The test side of a run: each file's Text, the file behind each module name, and project plugins."""
+
+    texts: dict[str, str]
+    modules: dict[str, str]
+    plugins: tuple[str, ...] = ()
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        return ((name, Text) for name in self.texts.values())
+
+
+class Run(Stored, frozen=True):
+    """When, where and how evidence was produced."""
+
+    time: str
+    environment: str
+    commit: str | None = None
+    label: str | None = None
+    selection: tuple[str, ...] = ()
+    folder: str = "."
+    narrowed: bool = False
+    installed: str | None = None
+    waivers: tuple[str, ...] = ()
+    requirements: str | None = None
+    suite: str | None = None
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        return [(name, kind) for name, kind in ((self.requirements, Definitions), (self.suite, Suite)) if name]
+
+
+class Test(Stored, frozen=True):
+    """What the cases of one test share. `id` is the node id without parameters."""
+
+    id: str
+    body: Unit | None = None
+    classes: tuple[Unit, ...] = ()
+    fixtures: dict[str, tuple[Unit, ...]] = {}
+    parameters: tuple[str, ...] = ()
+    helpers: tuple[Unit, ...] = ()
+    """Further test-side functions that ran for it."""
+    data: dict[str, str] = {}
+    """The Text of each test-side file that it read, and under EXAMPLES that of a doctest."""
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        return ((name, Text) for name in self.data.values())
+
+
+class Patch(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A name that test-side code had replaced while a test ran. `left` if it outlasted the test."""
+
+    unit: Unit
+    value: str
+    left: bool = False
+    file: str | None = None
+    line: int | None = None
+    code: str | None = None
+
+
+class Case(Stored, frozen=True):
+    """One pytest item, and what became of it."""
+
+    id: str
+    test: str
+    run: str
+    outcome: Outcome
+    message: str | None = None
+    line: int | None = None
+    attempts: int = 1
+    values: str | None = None
+    reached: tuple[Unit, ...] = ()
+    bases: tuple[str, ...] = ()
+    unobserved: str | None = None
+    patches: tuple[Patch, ...] = ()
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        return [(self.test, Test), (self.run, Run), *((name, Basis) for name in self.bases)]
+
+
+class Cases(Stored, frozen=True):
+    """The cases bound to one requirement."""
+
+    cases: tuple[str, ...]
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        return ((name, Case) for name in self.cases)
+
+
+class Survivor(msgspec.Struct, frozen=True):
+    """A change to a symbol that its tests did not notice."""
+
+    line: int
+    before: str
+    after: str
+
+
+class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a result of ours carries under KEY in its payload. pytest's results have `cases`, others `bases`."""
+
+    version: int
+    requirement: str
+    definition: str
+    run: str
+    label: str | None = None
+    replaces: tuple[str, ...] = ()
+    cases: str | None = None
+    bases: tuple[str, ...] = ()
+    observed: bool = True
+    package: tuple[str, str] | None = None
+    mutants: int | None = None
+    survivors: tuple[Survivor, ...] = ()
+
+    def names(self) -> Iterable[tuple[str, type[Stored]]]:
+        named: list[tuple[str, type[Stored]]] = [(self.definition, Definition), (self.run, Run)]
+        return named + [(name, Basis) for name in self.bases] + ([(self.cases, Cases)] if self.cases else [])
+
+
+AnyStored = Text | File | Slice | Basis | Definition | Definitions | Suite | Run | Test | Case | Cases
+S = TypeVar("S", bound=Stored)
+_MASK = re.compile(r"[0-9a-f]{1,1024}")
+
+
+def name_of(value: Stored) -> str:
+    return digest_of(msgspec.to_builtins(value))
+
+
+def result_id(artifact_type: str, payload: Json) -> str:
+    return ID_PREFIX + digest_of([artifact_type, payload], 24)
+
+
+def check_version(version: object, source: str) -> None:
+    if version != VERSION:
+        raise PonensError(
+            f"{source}: holds pytest-ponens data of version {version!r}, and this release reads version {VERSION}",
+            "Upgrade pytest-ponens.",
+        )
+
+
+class _Section(msgspec.Struct):
+    runs: list[str] = []
+    objects: dict[str, AnyStored] = {}
+
+
+class Store:
+    """The objects of one trace. Adding to the store adds to the trace's dictionary."""
+
+    def __init__(self, document: Json, source: str) -> None:
+        self._document = document
+        self._source = source
+        self._objects: dict[str, Stored] = {}
+        self.runs: list[str] = []
+        """The latest pytest run under each label; after a merge, that of each input."""
+        if KEY in document:
+            self._read(document[KEY])
+
+    def _read(self, raw: Any) -> None:
+        check_version(raw.get("version") if isinstance(raw, dict) else None, self._source)
+        try:
+            section = msgspec.convert(raw, _Section)
+        except msgspec.ValidationError as error:
+            raise PonensError(f"{self._source}: {KEY} is damaged: {error}", RECORD_AGAIN) from None
+        self._objects.update(section.objects)
+        self.runs = section.runs
+        for name, value in section.objects.items():
+            if digest_of(raw["objects"][name]) != name:
+                raise PonensError(f"{self._source}: object {name} was edited after it was recorded", RECORD_AGAIN)
+            self.require(value.names())
+            if not self._is_consistent(value):
+                raise PonensError(f"{self._source}: object {name} is inconsistent", RECORD_AGAIN)
+        self.require((name, Run) for name in self.runs)
+
+    def _is_consistent(self, value: Stored) -> bool:
+        if isinstance(value, File):
+            return len(value.keys) == len(value.digests)
+        if isinstance(value, Slice):
+            return bool(_MASK.fullmatch(value.used) and _MASK.fullmatch(value.ran))
+        return True
+
+    def require(self, names: Iterable[tuple[str, type[Stored]]]) -> None:
+        for name, kind in names:
+            if not isinstance(self._objects.get(name), kind):
+                raise PonensError(f"{self._source}: {kind.__name__.lower()} {name} is missing", RECORD_AGAIN)
+
+    def get(self, name: str, kind: type[S]) -> S:
+        value = self._objects[name]
+        assert isinstance(value, kind)
+        return value
+
+    def _section(self) -> Json:
+        section: Json = self._document.setdefault(KEY, {"version": VERSION, "runs": []})
+        section.setdefault("objects", {})
+        return section
+
+    def put(self, value: Stored) -> str:
+        raw = msgspec.to_builtins(value)
+        name = digest_of(raw)
+        if name not in self._objects:
+            self._objects[name] = value
+            self._section()["objects"][name] = raw
+        return name
+
+    def latest_runs(self) -> list[Run]:
+        return sorted((self.get(name, Run) for name in self.runs), key=lambda run: run.time)
+
+    def set_runs(self, runs: Iterable[str]) -> None:
+        self.runs = self._section()["runs"] = sorted(set(runs))
+
+    def keep_only(self, stamps: Iterable[Stamp]) -> None:
+        """Drop the objects that neither these results nor the latest runs refer to."""
+        pending = [*self.runs, *(name for stamp in stamps for name, _ in stamp.names())]
+        used: set[str] = set()
+        while pending:
+            if (name := pending.pop()) not in used:
+                used.add(name)
+                pending.extend(child for child, _ in self._objects[name].names())
+        for name in self._objects.keys() - used:
+            del self._objects[name], self._section()["objects"][name]
+
+    def texts(self, suite: str) -> dict[str, str]:
+        return {path: self.get(name, Text).text for path, name in self.get(suite, Suite).texts.items()}
+
+    def cases(self, stamp: Stamp) -> list[Case]:
+        return [self.get(name, Case) for name in self.get(stamp.cases, Cases).cases] if stamp.cases else []
+
+    def keys(self, part: Slice, *, only_ran: bool = False) -> Iterator[str]:
+        mask = int(part.ran if only_ran else part.used, 16)
+        return (key for position, key in enumerate(self.get(part.file, File).keys) if mask >> position & 1)
+
+    def units(self, bases: Iterable[str], *, only_ran: bool = False) -> Iterator[Unit]:
+        """Everything that these bases hold, or just the functions that ran."""
+        for basis in bases:
+            for name in self.get(basis, Basis).slices:
+                part = self.get(name, Slice)
+                path = self.get(part.file, File).path
+                yield from ((path, key) for key in self.keys(part, only_ran=only_ran))
