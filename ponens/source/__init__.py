@@ -1,0 +1,1 @@
+"""Python source: symbols, digests of meaning, and what a definition depends on."""

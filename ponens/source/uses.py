@@ -1,0 +1,133 @@
+"""What a piece of code names and what it writes, gathered while it is spelled."""
+
+import ast
+
+from ponens.source.spelling import Chain, Function, Speller, chain_of
+
+MUTATORS = frozenset(
+    {
+        *("append", "appendleft", "extend", "insert", "remove", "pop", "popleft", "popitem", "clear", "sort"),
+        *("reverse", "add", "discard", "update", "setdefault", "difference_update", "intersection_update"),
+    }
+)
+SETTERS = frozenset({"setattr", "delattr", "setitem", "delitem", "patch", "object", "dict", "multiple"})
+_BY_NAME = frozenset({"getattr", "hasattr", "setattr", "delattr", "object"})
+_REFLECTIVE = frozenset({"getattr", "hasattr", "vars", "dir", "getmembers", "attrgetter", "__dict__"})
+_BRANCHES = frozenset({"If", "IfExp", "Try", "BoolOp", "Match"})
+
+
+def last_name(node: ast.expr) -> str:
+    """`b` for `a.b`, `a.b[0]` and `b`."""
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+class Uses(Speller):
+    def __init__(self, annotations: bool) -> None:
+        super().__init__(annotations)
+        self.chains: set[Chain] = set()
+        self.attributes: set[str] = set()
+        self.imports: set[tuple[str, str, str]] = set()
+        self.bound: set[str] = set()
+        """Names bound in the outermost scope."""
+        self.declared: set[str] = set()
+        self.writes: set[str] = set()
+        """Names that are rebound from outside their scope, or whose value is changed in place."""
+        self.reflects = False
+        self._stored: set[str] = set()
+        self._depth = 0
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether this may remember a result: it can branch, and reads something that it also stores."""
+        read = self.attributes | {chain[0] for chain in self.chains}
+        return bool(self.declared or self._stored & read) and not _BRANCHES.isdisjoint(self.out)
+
+    def binding(self, name: str, module: str, attribute: str) -> None:
+        super().binding(name, module, attribute)
+        self.imports.add((name, module, attribute))
+
+    def on_Name(self, node: ast.Name) -> None:
+        self.out.append("$" + node.id)
+        if type(node.ctx) is ast.Load:
+            self.chains.add((node.id,))
+        elif not self._depth:
+            self.bound.add(node.id)
+
+    def on_Attribute(self, node: ast.Attribute) -> None:
+        loaded = type(node.ctx) is ast.Load
+        if not loaded:
+            self.writes.add(node.attr)
+            self._stored.add(node.attr)
+        if chain := chain_of(node):
+            self.out.append("$" + ".".join(chain))
+            self.chains.add(chain)
+            self.attributes.update(chain[1:] if loaded else chain[1:-1])
+        else:
+            self.generic(node)
+            if loaded:
+                self.attributes.add(node.attr)
+        self.reflects |= node.attr in _REFLECTIVE
+
+    def on_Subscript(self, node: ast.Subscript) -> None:
+        if type(node.ctx) is not ast.Load:
+            self.writes.add(last_name(node))
+            self._stored.add(last_name(node))
+        self.generic(node)
+
+    def on_AugAssign(self, node: ast.AugAssign) -> None:
+        stored = set(self._stored)
+        self.generic(node)
+        self._stored = stored
+        if isinstance(node.target, ast.Name):
+            self.chains.add((node.target.id,))
+        else:
+            self.attributes.add(last_name(node.target))
+
+    def on_Constant(self, node: ast.Constant) -> None:
+        super().on_Constant(node)
+        if type(node.value) is str and len(node.value) < 80 and node.value.isidentifier():
+            self.attributes.add(node.value)
+
+    def on_Call(self, node: ast.Call) -> None:
+        called = last_name(node.func)
+        if called in MUTATORS and isinstance(node.func, ast.Attribute):
+            self.writes.add(last_name(node.func.value))
+            if called == "setdefault":
+                self._stored.add(last_name(node.func.value))
+        if called in SETTERS:
+            for argument in node.args[:2]:
+                text = argument.value if isinstance(argument, ast.Constant) else None
+                self.writes.add(text.rpartition(".")[2] if isinstance(text, str) else last_name(argument))
+        self.reflects |= called in _REFLECTIVE
+        if called in _BY_NAME and len(node.args) > 1 and isinstance(name := node.args[1], ast.Constant):
+            # `getattr(module, "x")` names one attribute, not the whole module.
+            owner = chain_of(node.args[0])
+            if owner and owner not in self.chains:
+                self.generic(node)
+                self.chains.discard(owner)
+                self.chains.add((*owner, str(name.value)))
+                return
+        self.generic(node)
+
+    def on_Global(self, node: ast.Global | ast.Nonlocal) -> None:
+        self.declared.update(node.names)
+        self.writes.update(node.names)
+        self.generic(node)
+
+    def on_Nonlocal(self, node: ast.Nonlocal) -> None:
+        self.on_Global(node)
+
+    def _nested(self, node: ast.AST) -> None:
+        self._depth += 1
+        if isinstance(node, Function):
+            super().on_FunctionDef(node)
+        else:
+            self.generic(node)
+        self._depth -= 1
+
+    def on_FunctionDef(self, node: Function) -> None:
+        self._nested(node)
+
+    on_ClassDef = on_Lambda = on_ListComp = on_SetComp = on_DictComp = on_GeneratorExp = _nested
