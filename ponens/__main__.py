@@ -1,0 +1,3 @@
+from ponens.cli import main
+
+main(prog_name="ponens")

@@ -1,0 +1,53 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ponens.workspace.gating import GateRequest
+from ponens.workspace.reading import DEFAULT_TRACE
+
+PATH = click.Path(path_type=Path, readable=False)
+
+one_trace = click.argument("trace", type=PATH, default=DEFAULT_TRACE)
+many_traces = click.argument("traces", type=PATH, nargs=-1, metavar="[TRACE]...")
+file_option = click.option("--file", type=PATH, help="The requirements file.  [default: bindings.yaml, if any]")
+cwd_option = click.option("--cwd", type=PATH, help="The project root.  [default: the requirements file's folder]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+_GATE_OPTIONS = (
+    many_traces,
+    file_option,
+    cwd_option,
+    click.option("--base", type=PATH, metavar="TRACE", help="Compare with this trace."),
+    click.option("--base-ref", metavar="REV", help="Compare with this git revision, recording it if need be."),
+    click.option("--base-command", metavar="CMD", help="How to run pytest at the base.  [default: pytest]"),
+    click.option("--ratchet", is_flag=True, help="Block only on losses and on requirements that the base met."),
+    click.option(
+        "--changed-tests",
+        type=click.Choice(["block", "warn"]),
+        default="block",
+        show_default=True,
+        help="Whether changed tests and new patches block.",
+    ),
+    click.option("--only", metavar="ID", multiple=True, help="Judge this requirement and what it depends on."),
+)
+
+
+def gate_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the gate's options, and hands them to the command as one `request`."""
+
+    @functools.wraps(command)
+    def with_request(**given: Any) -> None:
+        request = GateRequest(**{field.name: given.pop(field.name) for field in fields(GateRequest)})
+        if request.base and request.base_ref:
+            raise click.UsageError("Give --base or --base-ref, not both.")
+        if request.base_ref == "":
+            raise click.UsageError("--base-ref is empty. Name a revision, such as origin/main.")
+        command(request=request, **given)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(_GATE_OPTIONS), with_request)

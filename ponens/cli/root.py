@@ -1,0 +1,71 @@
+"""The command group, and how errors become exit statuses."""
+
+import gc
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ponens import __version__
+from ponens.errors import PonensError
+from ponens.overview.gate import UNUSABLE
+from ponens.render.text import plain
+
+INTERRUPTED = 130
+# Each lives in the module of its name, which is imported only when it is needed.
+COMMANDS = (
+    "init",
+    "gate",
+    "explain",
+    "waive",
+    "report",
+    "github",
+    "trace",
+    "verify",
+    "oracle",
+    "regression",
+    "protect",
+)
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"ponens.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        # Records are large and free of cycles, so frequent collections would only cost time.
+        gc.set_threshold(1_000_000)
+        try:
+            return super().invoke(ctx)
+        except PonensError as error:
+            click.echo(f"error: {plain(error.message)}", err=True)
+            if error.hint:
+                click.echo(f"hint: {plain(error.hint)}", err=True)
+            ctx.exit(UNUSABLE)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="pytest-ponens")
+def main() -> None:
+    """Say where each requirement stands, and whether a change lost evidence.
+
+    \b
+    Examples:
+      pytest --ponens-trace=trace.json     record a run
+      ponens gate                          the verdict
+      ponens gate --base-ref origin/main   also compare with main
+      ponens explain refund-cap            why a requirement stands as it does
+
+    \b
+    Exit status: 0 pass, 1 blocked, 2 input that cannot be read or trusted, 3 evidence lost.
+    """

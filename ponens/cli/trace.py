@@ -1,0 +1,139 @@
+import sys
+from pathlib import Path
+
+import click
+
+from ponens.cli.console import note, say, say_json, wants_colour
+from ponens.cli.options import PATH, cwd_option, file_option, json_option, one_trace
+from ponens.files import locked
+from ponens.overview.gate import LOST, UNUSABLE
+from ponens.overview.integrity import find_losses
+from ponens.overview.view import Integrity
+from ponens.overview.words import count
+from ponens.render.text import integrity_text, overview_text, plain, requirements_text
+from ponens.trace.compact import compact as compact_trace
+from ponens.trace.storage import encode, open_trace, read_document, write_trace
+from ponens.trace.validate import validate_trace
+from ponens.workspace.reading import default_file, open_traces, open_workspace
+
+
+@click.group("trace")
+def trace() -> None:
+    """Read a trace, or look after it. A command that is given none reads trace.json."""
+
+
+@trace.command()
+@one_trace
+@file_option
+@cwd_option
+@json_option
+def requirements(trace: Path, file: Path | None, cwd: Path | None, as_json: bool) -> None:
+    """Say where each requirement stands. Exits 0 even on a blocked gate.
+
+    \b
+    Example:
+      ponens trace requirements trace.json --file bindings.yaml --json
+    """
+    found = open_workspace(file or default_file(cwd or Path()), cwd).overview(open_trace(trace))
+    if as_json:
+        say_json({"requirements": found["requirements"], "summary": found["summary"]})
+    else:
+        say(requirements_text(found, colour=wants_colour()))
+
+
+@trace.command()
+@one_trace
+@click.option("--file", type=PATH, help="The requirements file. Without it, only the trace's own goals are listed.")
+@cwd_option
+@json_option
+def overview(trace: Path, file: Path | None, cwd: Path | None, as_json: bool) -> None:
+    """Show requirements, gaps, next steps, evidence, record and gate. Exits 0 even on a blocked gate.
+
+    \b
+    Example:
+      ponens trace overview trace.json --file bindings.yaml --json
+    """
+    found = open_workspace(file, cwd).overview(open_trace(trace))
+    if as_json:
+        say_json(found)
+    else:
+        say(overview_text(found, colour=wants_colour()))
+
+
+@trace.command()
+@click.argument("before", type=PATH)
+@click.argument("after", type=PATH)
+@json_option
+def integrity(before: Path, after: Path, as_json: bool) -> None:
+    """Name the evidence in BEFORE that AFTER has lost. Exits 3 if there is any.
+
+    This reads the two traces and nothing else; `ponens gate --base` also applies waivers.
+
+    \b
+    Example:
+      ponens trace integrity base.json trace.json
+    """
+    lost = find_losses(open_trace(before), open_trace(after))
+    found: Integrity = {"ok": not lost, "lost": lost}
+    if as_json:
+        say_json(found)
+    else:
+        say(integrity_text(found, colour=wants_colour()))
+    sys.exit(LOST if lost else 0)
+
+
+@trace.command()
+@one_trace
+@click.option("--strict", is_flag=True, help="Also check the JSON Schema, and that every reference resolves.")
+@json_option
+def validate(trace: Path, strict: bool, as_json: bool) -> None:
+    """List the faults of a trace. Exits 2 if any is an error.
+
+    \b
+    Example:
+      ponens trace validate trace.json --strict
+    """
+    errors, warnings = validate_trace(read_document(trace), strict=strict)
+    if as_json:
+        say_json({"ok": not errors, "errors": errors, "warnings": warnings})
+    else:
+        for kind, faults in (("error", errors), ("warning", warnings)):
+            for fault in faults:
+                say(plain(f"{kind}: {trace}: {fault}"))
+        verdict = "invalid" if errors else "valid"
+        say(plain(f"The record is {verdict}: {count(len(errors), 'error')}, {count(len(warnings), 'warning')}."))
+    sys.exit(UNUSABLE if errors else 0)
+
+
+@trace.command()
+@click.argument("traces", type=PATH, nargs=-1, required=True, metavar="TRACE...")
+@click.option("-o", "--output", type=PATH, help="Write here, which may be one of the inputs.  [default: print it]")
+def merge(traces: tuple[Path, ...], output: Path | None) -> None:
+    """Join shards and matrix jobs. Their order makes no difference.
+
+    \b
+    Example:
+      ponens trace merge shard-*.json -o trace.json
+    """
+    if output is None:
+        click.echo(encode(open_traces(traces).document), nl=False)
+        return
+    with locked(output):
+        write_trace(open_traces(traces).document, output)
+    note(f"merged {count(len(traces), 'trace')} into {output}")
+
+
+@trace.command()
+@one_trace
+def compact(trace: Path) -> None:
+    """Drop results that newer ones replace. The verdict stays the same.
+
+    \b
+    Example:
+      ponens trace compact trace.json
+    """
+    with locked(trace):
+        record = open_trace(trace)
+        if dropped := compact_trace(record):
+            write_trace(record.document, trace)
+    say(plain(f"Dropped {count(dropped, 'superseded result')} from {trace}."))

@@ -1,0 +1,173 @@
+"""The results of a trace, indexed once for every question that judgement asks."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ponens.bindings.model import Requirement, Row, from_definition
+from ponens.overview.cases import REQUIREMENT_CHANGED, Seen, assess, combine, seen_in
+from ponens.overview.facts import Facts
+from ponens.overview.freshness import Freshener
+from ponens.overview.results import Result, Verdict, read_result, recency
+from ponens.trace.model import Artifact, Trace
+from ponens.trace.store import Definition, Definitions, Run, Stamp, name_of
+from ponens.trace.vocabulary import RESULT_TYPES
+
+MUTATIONS = "MutationResult"
+RowKey = tuple[str, str, str | None]
+"""A requirement's id, a file and a symbol."""
+_SEVERAL = "\0"
+_VERDICTS: dict[str, Verdict] = {"passed": "pass", "failed": "fail"}
+
+
+def row_key(artifact: Artifact, stamp: Stamp) -> RowKey:
+    return stamp.requirement, str(artifact.payload.file or ""), artifact.payload.target_symbol
+
+
+def recorded_requirements(trace: Trace) -> dict[str, Requirement]:
+    """The requirements as the latest pytest runs knew them."""
+    found: dict[str, Requirement] = {}
+    for run in trace.store.latest_runs():
+        listed = trace.store.get(run.requirements, Definitions) if run.requirements else Definitions(())
+        implicit = set(listed.implicit)
+        for name in listed.definitions:
+            requirement = from_definition(trace.store.get(name, Definition))
+            found[requirement.id] = replace(requirement, implicit=requirement.id in implicit)
+    return found
+
+
+class Evidence:
+    def __init__(self, trace: Trace, requirements: Iterable[Requirement], facts: Facts) -> None:
+        self.trace = trace
+        self.facts = facts
+        self.requirements = {requirement.id: requirement for requirement in requirements}
+        self.freshener = Freshener(trace, facts.now)
+        self.defeaters = {
+            name: residual.statement or residual.id
+            for residual in sorted(trace.residuals.values(), key=lambda residual: residual.id)
+            if residual.kind == "defeater" and residual.is_open
+            for name in residual.about()
+        }
+        self.results: dict[str, Result] = {}
+        """Every result that can count. pytest's results for a row appear as one."""
+        self.by_reference: dict[str, list[Result]] = defaultdict(list)
+        """ConformanceResults from other writers."""
+        self.by_row: dict[RowKey, list[Result]] = defaultdict(list)
+        """Ours."""
+        self.mutations: dict[RowKey, list[Result]] = defaultdict(list)
+        self._tested: dict[RowKey, list[Result]] = defaultdict(list)
+        self._cases: dict[tuple[object, ...], list[Seen]] = {}
+        self._definitions: dict[str, str] = {}
+        self._index()
+        self.derived = self.freshener.residuals(self.results.values())
+
+    def _index(self) -> None:
+        inherited: dict[str, str] = {}
+        for artifact in self.trace.parents_first:
+            payload = artifact.payload
+            # The one target_symbol of the whole lineage, if it has exactly one.
+            symbols = {inherited.get(parent) for parent in artifact.derived_from or ()} | {payload.target_symbol}
+            if named := [symbol for symbol in symbols if symbol]:
+                inherited[artifact.id] = named[0] if len(named) == 1 else _SEVERAL
+            if payload.stamp:
+                self._ours(artifact, payload.stamp)
+            elif artifact.type in RESULT_TYPES:
+                result = self.results[artifact.id] = self._read(artifact, inherited.get(artifact.id))
+                if artifact.type == "ConformanceResult" and payload.reference_artifact_id:
+                    self.by_reference[payload.reference_artifact_id].append(result)
+        for key in self._tested:
+            if tested := self.tested(key):
+                self.results[tested.id] = tested
+                self.by_row[key].append(tested)
+
+    def _symbol(self, artifact: Artifact, inherited: str | None) -> str | None:
+        payload = artifact.payload
+        if payload.target_symbol:
+            return payload.target_symbol
+        goal = self.trace.by_id.get(payload.goal_artifact_id or "")
+        if goal and goal.payload.target_symbol:
+            return goal.payload.target_symbol
+        fingerprint = payload.fingerprint if artifact.type not in ("Observation", "CommandResult") else None
+        if fingerprint and (subject := fingerprint.subject_ref or fingerprint.target_symbol):
+            return subject
+        return None if inherited == _SEVERAL else inherited
+
+    def defeater(self, artifact: Artifact) -> str | None:
+        """The statement of an open defeater that names the artifact or a direct parent."""
+        names = (artifact.id, *(artifact.derived_from or ())) if self.defeaters else ()
+        return next((self.defeaters[name] for name in names if name in self.defeaters), None)
+
+    def _read(self, artifact: Artifact, inherited: str | None) -> Result:
+        result = read_result(artifact)
+        result.symbol = self._symbol(artifact, inherited)
+        result.freshness = self.freshener.of(result)
+        result.defeater = self.defeater(artifact)
+        return result
+
+    def definition(self, requirement: str) -> str:
+        if requirement not in self._definitions:
+            self._definitions[requirement] = name_of(self.requirements[requirement].definition())
+        return self._definitions[requirement]
+
+    def _ours(self, artifact: Artifact, stamp: Stamp) -> None:
+        for_other_package = stamp.package and self.facts.packages.get(stamp.package[0]) != stamp.package[1]
+        if artifact.id in self.trace.replaced or stamp.requirement not in self.requirements or for_other_package:
+            return
+        result, key = self._read(artifact, None), row_key(artifact, stamp)
+        result.run = self.trace.store.get(stamp.run, Run)
+        if derived := self.freshener.outdated.get(result.id):
+            result.changed = derived.statement
+        if stamp.cases:
+            self._tested[key].append(result)
+            return
+        reworded = REQUIREMENT_CHANGED if stamp.definition != self.definition(stamp.requirement) else None
+        if changed := reworded or self.facts.change(stamp.bases):
+            result.freshness, result.changed = "out_of_date", changed
+        if artifact.type == MUTATIONS:
+            self.mutations[key].append(result)
+        else:
+            self.results[result.id] = result
+            self.by_row[key].append(result)
+
+    def _heads(self, key: RowKey, label: str | None) -> list[Result]:
+        return [result for result in self._tested.get(key, ()) if label is None or result.label == label]
+
+    def cases(self, key: RowKey, label: str | None = None) -> list[Seen]:
+        """A row's cases, under one label or under all."""
+        heads = [(result.run, result.stamp) for result in self._heads(key, label) if result.run and result.stamp]
+        shared = (key[0], *sorted((stamp.cases, stamp.definition, run.narrowed) for run, stamp in heads))
+        if shared not in self._cases:
+            store, definition = self.trace.store, self.definition(key[0])
+            self._cases[shared] = combine(
+                [(run, seen_in(store, stamp, self.facts, definition)) for run, stamp in heads]
+            )
+        return self._cases[shared]
+
+    def cases_of(self, requirement: Requirement) -> list[Seen]:
+        """All rows of a requirement share its cases."""
+        listed = (
+            (self.cases((requirement.id, row.file, row.symbol)) for row in requirement.rows) if self._tested else ()
+        )
+        return next(filter(None, listed), [])
+
+    def tested(self, key: RowKey, label: str | None = None) -> Result | None:
+        """What pytest's results for a row add up to."""
+        requirement, heads = self.requirements[key[0]], self._heads(key, label)
+        if not heads:
+            return None
+        cases = self.cases(key, label)
+        assessment = assess(requirement, Row(key[1], key[2], ""), cases)
+        head = max(heads, key=lambda result: (result.status == assessment.status, recency(result)))
+        suspects = [assessment.culprit] if assessment.culprit and assessment.status == "failed" else cases
+        changed = head.changed or next((seen.changed for seen in suspects if seen.changed), None)
+        verdict = _VERDICTS.get(assessment.status, "neither")
+        return replace(
+            head,
+            status=assessment.status,
+            verdict=verdict,
+            strength=None if verdict == "neither" else "tests",
+            freshness="out_of_date" if changed else head.freshness,
+            changed=changed,
+            defeater=next((result.defeater for result in heads if result.defeater), None),
+            assessment=assessment,
+        )

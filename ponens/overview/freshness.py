@@ -1,0 +1,129 @@
+"""Freshness as the trace itself tells it, for results that cannot be checked against the disk."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import accumulate
+
+from ponens.overview.results import Result, recency
+from ponens.overview.view import Freshness
+from ponens.trace.model import Artifact, Trace
+
+_MODEL_BASED = ("VerificationResult", "StateSpaceAnalysisResult", "ConformanceResult", "CoSimulationResult")
+
+
+@dataclass(frozen=True, slots=True)
+class Derived:
+    """A residual that is worked out at each reading and never stored."""
+
+    id: str
+    result: Result
+    statement: str
+    detached: bool = False
+
+
+class Edits:
+    """The Diffs and models of a trace, searchable by the symbols that they name."""
+
+    def __init__(self, artifacts: Iterable[Artifact]) -> None:
+        edits = sorted((a for a in artifacts if a.type in ("Diff", "IMLModel")), key=lambda a: -(a.step or 0))
+        self._exact: dict[str, int] = {}
+        self._steps: list[int] = []
+        texts = []
+        self.all_text = "\0".join((edit.summary or edit.name or "").lower() for edit in edits)
+        for edit in edits:
+            if edit.type == "Diff" and edit.payload.target_symbol:
+                self._exact.setdefault(edit.payload.target_symbol, edit.step or 0)
+            else:
+                texts.append((edit.summary or edit.name or "").lower() + "\0")
+                self._steps.append(edit.step or 0)
+        self._text, self._ends = "".join(texts), list(accumulate(map(len, texts)))
+
+    def last_step(self, symbol: str) -> int:
+        position = self._text.find(symbol.lower())
+        return max(
+            self._exact.get(symbol, -1), self._steps[bisect_right(self._ends, position)] if position >= 0 else -1
+        )
+
+
+def _instant(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _valid_until(result: Result) -> str | None:
+    payload = result.artifact.payload
+    return (payload.fingerprint and payload.fingerprint.valid_until) or payload.valid_until
+
+
+class Freshener:
+    def __init__(self, trace: Trace, now: datetime) -> None:
+        self.trace = trace
+        self.now = now
+        self.edits = Edits(trace.artifacts)
+        self.outdated: dict[str, Derived] = {}
+        """For each result that one applies to, its derived residual."""
+
+    def _derive(self, result: Result) -> Derived | None:
+        payload, name = result.artifact.payload, result.id
+        if (cited := payload.reference_artifact_id) and (payload.reference_version or payload.reference_checksum):
+            if (model := self.trace.references.get(cited)) is None:
+                return Derived(f"detached-ref-{name}", result, f"{cited} is no longer in the record", detached=True)
+            checksum = model.payload.checksum if model.payload else None
+            for then, now in ((payload.reference_version, model.version), (payload.reference_checksum, checksum)):
+                if then and now and then != now:
+                    return Derived(f"stale-ref-{name}", result, f"the model {cited} changed after this result")
+        kind = result.artifact.type
+        is_proof = kind == "StateSpaceAnalysisResult" or (kind == "VerificationResult" and result.verdict == "pass")
+        if is_proof and result.symbol and (step := self.edits.last_step(result.symbol)) > result.step:
+            return Derived(f"stale-{name}", result, f"{result.symbol} changed at step {step}, after this result")
+        if (until := _valid_until(result)) and (end := _instant(until)) and end < self.now:
+            return Derived(f"stale-{name}", result, f"it was valid until {until}")
+        return None
+
+    def _marked(self, name: str) -> Freshness | None:
+        if not self.trace.freshness:
+            return None
+        keys = [name, *(name[:end] for end, letter in enumerate(name[:200]) if letter == "-")]
+        marks = [self.trace.freshness.get(key) for key in keys]
+        if any(mark in ("stale", "gone", "modified") for mark in marks):
+            return "out_of_date"
+        return "fresh" if "fresh" in marks else None
+
+    def of(self, result: Result) -> Freshness:
+        if derived := self._derive(result):
+            self.outdated[result.id] = derived
+            return "out_of_date"
+        payload, marked = result.artifact.payload, self._marked(result.id)
+        if marked == "out_of_date":
+            return marked
+        if result.stamp:
+            return "fresh"
+        until, fingerprint = _valid_until(result), payload.fingerprint
+        if until and not _instant(until):
+            return "unknown"
+        has_checksum = bool(fingerprint and (fingerprint.subject_checksum or fingerprint.task_checksum))
+        if has_checksum and result.artifact.type not in _MODEL_BASED:
+            return "fresh" if until else "unknown"
+        return marked or ("fresh" if has_checksum or payload.engine or payload.goal_artifact_id else "unknown")
+
+    def residuals(self, results: Iterable[Result]) -> list[Derived]:
+        """Only the latest result about a thing is reported as outdated."""
+        if not self.outdated:
+            return []
+        latest: dict[tuple[object, ...], Result] = {}
+        for result in results:
+            payload = result.artifact.payload
+            about = (
+                result.artifact.type,
+                payload.reference_artifact_id,
+                result.symbol or result.id,
+                payload.entry_symbol,
+            )
+            if about not in latest or recency(result) > recency(latest[about]):
+                latest[about] = result
+        return [self.outdated[result.id] for result in latest.values() if result.id in self.outdated]

@@ -1,0 +1,118 @@
+"""Gaps: the open residuals of the trace, and those that follow from what it records."""
+
+import shlex
+from collections.abc import Iterator
+
+from ponens.bindings.model import Requirement
+from ponens.overview.blame import Blame
+from ponens.overview.cases import SKIPS
+from ponens.overview.evidence import Evidence
+from ponens.overview.freshness import Derived
+from ponens.overview.view import GapState, GapView
+from ponens.overview.words import RECORD, REMEDIES, count, some
+from ponens.trace.vocabulary import SEVERITIES
+
+_STATES: dict[str | None, GapState] = {
+    "assumption": "assumed",
+    "limitation": "assumed",
+    "defeater": "failed",
+    "stale_evidence": "out_of_date",
+    "detached_evidence": "out_of_date",
+    "needs_rereasoning": "out_of_date",
+}
+
+
+def _gap(name: str, kind: str | None, severity: str, statement: str | None, check: str | None = None) -> GapView:
+    return {
+        "id": name,
+        "state": _STATES.get(kind, "missing"),
+        "severity": severity,
+        "kind": kind,
+        "statement": statement,
+        "symbols": [],
+        "suggested_check": check,
+        "derived": True,
+    }
+
+
+def stored_gaps(evidence: Evidence, blame: Blame) -> Iterator[GapView]:
+    for residual in evidence.trace.residuals.values():
+        if residual.is_open:
+            gap = _gap(
+                residual.id, residual.kind, residual.severity or "medium", residual.statement, residual.suggested_check
+            )
+            gap["symbols"], gap["derived"] = blame.symbols_of(residual), False
+            yield gap
+
+
+def derived_gap(derived: Derived) -> GapView:
+    result = derived.result
+    kind, severity = ("detached_evidence", "high") if derived.detached else ("stale_evidence", "medium")
+    statement = f"The evidence for {result.symbol or result.id} is out of date: {derived.statement}."
+    return _gap(
+        derived.id, kind, severity, statement, f"ponens verify --oracle {shlex.quote(result.oracle or 'ORACLE')}"
+    )
+
+
+def _case_gaps(evidence: Evidence, requirement: Requirement) -> Iterator[GapView]:
+    cases = [seen.case for seen in evidence.cases_of(requirement)]
+    for outcome in SKIPS if requirement.allow_skips and cases else ():
+        if names := sorted({case.id for case in cases if case.outcome == outcome}):
+            yield _gap(outcome, "unverified", "low", f"{count(len(names), 'case')} {outcome}: {some(names)}")
+    if names := sorted({case.id for case in cases if case.outcome == "passed" and case.attempts > 1}):
+        yield _gap(
+            "retried", "unverified", "medium", f"{count(len(names), 'case')} passed only on retry: {some(names)}"
+        )
+    if blind := sorted({f"{case.id} ({case.unobserved})" for case in cases if case.unobserved}):
+        statement = f"{count(len(blind), 'case')} could not be observed, so every source file counts: {some(blind)}"
+        yield _gap("unobserved", "limitation", "low", statement)
+
+
+def _survivor_gaps(evidence: Evidence, requirement: Requirement) -> Iterator[GapView]:
+    for row in requirement.rows if evidence.mutations else ():
+        for report in evidence.mutations.get((requirement.id, row.file, row.symbol), ()):
+            for number, survivor in enumerate(report.stamp.survivors if report.stamp else (), 1):
+                statement = (
+                    f"In {row.symbol}, `{survivor.before}` can become `{survivor.after}` with every test passing"
+                )
+                check = REMEDIES["not_protected" if report.changed else "survivors"].format(
+                    id=shlex.quote(requirement.id)
+                )
+                kind = "needs_rereasoning" if report.changed else "unverified"
+                since = f"; since then, {report.changed}" if report.changed else ""
+                gap = _gap(f"survivor:{report.id[-8:]}:{number}", kind, "medium", statement + since, check)
+                gap["symbols"], gap["location"] = [row.symbol or ""], {"file": row.file, "line": survivor.line}
+                yield gap
+
+
+def requirement_gaps(evidence: Evidence, requirement: Requirement) -> Iterator[GapView]:
+    gaps = [*_case_gaps(evidence, requirement), *_survivor_gaps(evidence, requirement)]
+    if not requirement.reach and (symbols := [row.symbol for row in requirement.rows if row.symbol]):
+        gaps.append(_gap("reach", "assumption", "low", f"The tests are taken on trust to run {some(symbols)}."))
+        gaps[-1]["symbols"] = symbols
+    for unknown in requirement.unknowns:
+        gaps.append(_gap(f"unknown:{unknown.id}", "open_question", "medium", unknown.text or unknown.id))
+        gaps[-1]["symbols"], gaps[-1]["suggested_check"] = list(unknown.symbols), REMEDIES["open_unknown"]
+    for gap in gaps:
+        gap["id"], gap["requirement"] = f"{requirement.id}:{gap['id']}", requirement.id
+        yield gap
+
+
+def narrowing_gaps(evidence: Evidence) -> Iterator[GapView]:
+    """Tests in files that were never collected may carry markers, and nothing would know."""
+    runs = evidence.trace.store.latest_runs()
+    everywhere = (seen.run for requirement in evidence.requirements.values() for seen in evidence.cases_of(requirement))
+    if runs and all(run.narrowed for run in runs) and all(run.narrowed for run in everywhere):
+        selections = sorted({shlex.join(run.selection) or "the last failures" for run in runs})
+        statement = f"The run was narrowed to {some(selections)}; bound tests elsewhere were not seen."
+        yield _gap("narrowed-run", "limitation", "medium", statement, RECORD)
+
+
+def has_step(gap: GapView) -> bool:
+    standing_assumption = gap["kind"] == "assumption" and gap["severity"] not in ("high", "critical")
+    return bool(gap["suggested_check"]) and not standing_assumption
+
+
+def in_order(gaps: list[GapView]) -> list[GapView]:
+    rank = {severity: position for position, severity in enumerate(SEVERITIES)}
+    return sorted(gaps, key=lambda gap: (rank.get(gap["severity"], 2), gap["id"]))

@@ -1,0 +1,206 @@
+"""Where a requirement stands: its rows, its model and its reading."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ponens.bindings.model import Requirement, Row
+from ponens.overview.blame import Blame
+from ponens.overview.cases import Seen
+from ponens.overview.goals import Goals, required_strength
+from ponens.overview.results import Result
+from ponens.overview.rows import Rows, Standing, worst
+from ponens.overview.steps import step_for
+from ponens.overview.view import CaseView, ModelView, ReadingView, RequirementView, ResultView, RowView, StepView
+from ponens.overview.words import GRADES, grade
+from ponens.trace.model import Goal, Item, Reference, Trace
+
+
+@dataclass(slots=True)
+class Judged:
+    view: RequirementView
+    standing: Standing
+    steps: list[StepView] = field(default_factory=list)
+    refreshed: list[str] = field(default_factory=list)
+    """The outdated results that one of the steps already deals with."""
+
+    def settle(self, found: Standing) -> None:
+        self.standing = found
+        self.view["state"], self.view["reason"], self.view["reason_code"] = found.state, found.reason, found.code
+
+    def add_step(self, found: Standing, step: StepView) -> None:
+        self.steps.append(step)
+        if found.state == "out_of_date" and found.result:
+            self.refreshed.append(found.result.id)
+
+
+def _model(requirement: Requirement, reference: Reference | None) -> ModelView:
+    pinned, current = requirement.version, reference.version if reference else None
+    return {
+        "entry": requirement.model,
+        "name": (reference and reference.name) or requirement.model,
+        "version": pinned,
+        "current_version": current,
+        "status": "unknown" if not (pinned and current) else "current" if pinned == current else "revised",
+        "reference": requirement.reference,
+    }
+
+
+def _reading(trace: Trace, requirement: Requirement, has_findings: bool) -> ReadingView:
+    choice = requirement.interpretation
+    if choice is None or not choice.chosen:
+        return {"state": "missing" if has_findings else "not_needed", "chosen": None, "approved_by": None}
+    names = (f"{requirement.goal}:interpretation", f"interpretation:{requirement.id}")
+    recorded = any(name in trace.residuals for name in names)
+    return {"state": "recorded" if recorded else "chosen", "chosen": choice.chosen, "approved_by": choice.approved_by}
+
+
+def _row(rows: Rows, blame: Blame, requirement: Requirement, row: Row, found: Standing) -> RowView:
+    result, best = found.result, blame.best.get(row.symbol or "")
+    view: RowView = {
+        "scope": "symbol" if row.symbol else "project",
+        "file": row.file,
+        "symbol": row.symbol,
+        "entry_symbol": row.entry_symbol,
+        "bound": rows.is_bound(row),
+        "declared": rows.is_declared(requirement, row),
+        "state": found.state,
+        "reason": found.reason,
+        "reason_code": found.code,
+        "evidence": result.view() if result else None,
+        "other_evidence": best.brief() if best and not (result and best.id == result.id) else None,
+    }
+    if view["evidence"] and found.code == "freshness_unknown":
+        view["evidence"]["freshness"] = "unknown"
+    if row.symbol and view["bound"] is None:
+        source = rows.evidence.facts.sources.get(row.file)
+        why = "cannot be parsed as Python" if source and source.exists else "is missing"
+        view["note"] = f"whether {row.symbol} is defined was not checked: {row.file} {why}"
+    if location := found.location:
+        view["location"] = location
+    return view
+
+
+def _case(seen: Seen) -> CaseView:
+    case, run = seen.case, seen.run
+    return {
+        "id": case.id,
+        "test": seen.test.id,
+        "outcome": case.outcome,
+        "message": case.message,
+        "location": seen.location,
+        "attempts": case.attempts,
+        "reached": [symbol for _, symbol in case.reached],
+        "changed": seen.changed,
+        "label": run.label,
+        "commit": run.commit,
+        "environment": run.environment,
+        "time": run.time,
+    }
+
+
+def _result(result: Result) -> ResultView:
+    run = result.run
+    return {
+        **result.view(),
+        "symbol": result.artifact.payload.target_symbol,
+        "label": result.label,
+        "changed": result.changed,
+        "commit": run.commit if run else None,
+        "environment": run.environment if run else None,
+        "time": run.time if run else None,
+    }
+
+
+def _beyond_rows(rows: Rows, requirement: Requirement, view: RequirementView, found: Standing) -> Standing | None:
+    """What holds a requirement back that none of its rows shows."""
+    model = view["model"]
+    if model and model["status"] == "revised":
+        reason = f"the model was revised: {model['version']} → {model['current_version']}"
+        return Standing("out_of_date", "model_revised", reason)
+    if found.state == "failed":
+        return None
+    if view["reading"]["state"] == "missing":
+        return Standing("open", "reading_not_chosen", "reading not chosen")
+    if why := rows.evidence.facts.invalid.get(requirement.id):
+        return Standing("open", "regression_changed", why)
+    if found.state == "met" and requirement.unknowns:
+        unknown = requirement.unknowns[0]
+        return Standing("open", "open_unknown", f"{unknown.id} is unsettled: {unknown.text}".rstrip(": "))
+    return None
+
+
+def judge_requirement(rows: Rows, blame: Blame, requirement: Requirement, detailed: bool) -> Judged:
+    trace = rows.evidence.trace
+    reference = trace.references.get(requirement.reference) or trace.references.get(f"ref:{requirement.model}")
+    findings = (reference and reference.payload and reference.payload.findings) or []
+    standings = [(row, rows.judge(requirement, row)) for row in requirement.rows]
+    views = [_row(rows, blame, requirement, row, one) for row, one in standings]
+    found = worst([one for _, one in standings])
+    weakest = max(range(len(views)), key=lambda n: result.rank if (result := standings[n][1].result) else 99)
+    model = _model(requirement, reference)
+    view: RequirementView = {
+        "id": requirement.id,
+        "label": requirement.text or model["name"],
+        "model": None if requirement.implicit else model,
+        "kind": requirement.kind,
+        "required_grade": grade(requirement.strength),
+        "state": found.state,
+        "reason": found.reason,
+        "reason_code": found.code,
+        "evidence": views[weakest]["evidence"],
+        "symbols": views,
+        "reading": _reading(trace, requirement, bool(findings)),
+        "open_findings": findings,
+        "invariants": list(requirement.invariants),
+    }
+    if requirement.implicit:
+        view["goal"], view["item"], view["required"] = requirement.goal, "tests", True
+    if requirement.depends_on:
+        view["depends_on"] = list(requirement.depends_on)
+    if location := found.location:
+        view["location"] = location
+    elif requirement.source:
+        view["location"] = {"file": requirement.source, "line": requirement.line}
+    if cases := rows.evidence.cases_of(requirement):
+        view["tests"] = dict(Counter(seen.case.outcome for seen in cases))
+    if detailed:
+        view["cases"] = [_case(seen) for seen in cases]
+        others = {r.id: r for row in requirement.rows for r in rows.results(requirement, row) if not r.assessment}
+        view["results"] = [_result(result) for result in others.values()]
+
+    judged = Judged(view, found)
+    for row, one in standings:
+        if one.state != "met":
+            item = requirement.item(row)
+            judged.add_step(one, step_for(one, item, requirement.id, requirement.goal, item))
+    if beyond := _beyond_rows(rows, requirement, view, found):
+        judged.settle(beyond)
+        judged.steps.append(step_for(beyond, view["label"], requirement.id, requirement.goal, None))
+    return judged
+
+
+def judge_item(goals: Goals, goal: Goal, item: Item) -> Judged:
+    found, required = goals.resolve(item), item.required is not False
+    view: RequirementView = {
+        "id": f"{goal.id}/{item.id}",
+        "label": item.label or item.id or "",
+        "goal": goal.id,
+        "item": item.id,
+        "model": None,
+        "kind": item.kind,
+        "required_grade": GRADES.get(required_strength(item)),
+        "required": required,
+        "state": found.state,
+        "reason": found.reason,
+        "reason_code": found.code,
+        "evidence": goals.evidence_view(item, found),
+        "symbols": [],
+        "reading": {"state": "not_needed", "chosen": None, "approved_by": None},
+        "open_findings": [],
+        "invariants": [],
+    }
+    judged = Judged(view, found)
+    if found.state != "met":
+        requirement = goal.id.removeprefix("binding:") if goal.id and goal.id.startswith("binding:") else None
+        judged.add_step(found, step_for(found, view["label"], requirement, goal.id, item.id, required))
+    return judged

@@ -1,0 +1,218 @@
+"""Where one row of a requirement stands."""
+
+import posixpath
+from collections import defaultdict
+from typing import NamedTuple
+
+from ponens.bindings.model import Requirement, Row
+from ponens.overview.evidence import Evidence
+from ponens.overview.results import Result, is_contradicted, standing, standing_failure
+from ponens.overview.view import Location, State
+from ponens.overview.words import WORST_FIRST, count, grade
+from ponens.source.symbols import matching
+from ponens.trace.vocabulary import strength_rank
+
+
+class Standing(NamedTuple):
+    state: State
+    code: str | None = None
+    reason: str | None = None
+    result: Result | None = None
+    label: str | None = None
+
+    @property
+    def location(self) -> Location | None:
+        assessment = self.result.assessment if self.result else None
+        at_fault = assessment and assessment.culprit and self.code == assessment.code
+        return assessment.culprit.location if at_fault and assessment and assessment.culprit else None
+
+
+def worst(standings: list[Standing]) -> Standing:
+    return min(standings, key=lambda one: WORST_FIRST.index(one.state))
+
+
+def _failed(results: list[Result]) -> Standing | None:
+    if failure := standing_failure(results):
+        if is_contradicted(failure, results):
+            return Standing("open", "conflicting", f"a pass and a failure conflict at step {failure.step}", failure)
+        since = f" (since then, {failure.changed})" if failure.changed else ""
+        return Standing("failed", "failed", (failure.counterexample or "the last check failed") + since, failure)
+    if defeated := next((result for result in results if result.defeater), None):
+        return Standing("failed", "defeated", f"an open defeater contests the evidence: {defeated.defeater}", defeated)
+    return None
+
+
+def _short(result: Result) -> Standing | None:
+    """What keeps a result that did not fail from counting."""
+    if result.freshness == "out_of_date":
+        return Standing("out_of_date", "out_of_date", result.changed or "the code or the model changed since", result)
+    # A result about no symbol has nothing whose freshness could be known.
+    if result.freshness == "unknown" or result.symbol is None:
+        return Standing("out_of_date", "freshness_unknown", "freshness unknown", result)
+    if result.verdict == "pass":
+        return None
+    if result.assessment:
+        return Standing("open", result.assessment.code, result.assessment.reason, result)
+    payload = result.artifact.payload
+    detail = "it counts failures" if payload.failed else payload.note
+    return Standing(
+        "open", "inconclusive", f"the last check was {result.status}" + (f": {detail}" if detail else ""), result
+    )
+
+
+def _must_hold(results: list[Result]) -> list[Result]:
+    """The results that no other can make up for: pytest's, and another writer's last word."""
+    tested = [result for result in results if result.assessment]
+    last = next((result for result in results if not result.stamp), None)
+    if last is None:
+        return tested
+    ours = [result.step for result in results if result.stamp and result.is_fresh_pass]
+    answered = ours and (last.freshness != "fresh" or max(ours) > last.step)
+    return tested if answered else [*tested, last]
+
+
+def weigh(results: list[Result], strength: str | None, *, every: bool = False) -> Standing:
+    """Rules 3 to 7, over the results that stand. With `every`, each result must be a pass."""
+    if len(results) > 1:
+        # That no test is bound says nothing against other evidence.
+        results = [r for r in results if not (r.assessment and r.assessment.code == "no_tests")]
+    # 3. No evidence.
+    if not results:
+        return Standing("open", "no_evidence", "no evidence yet")
+    # 4. Failed.
+    if failed := _failed(results):
+        return failed
+    # 5. Out of date, or no verdict.
+    binding = _must_hold(results) + [r for r in results if every and r.verdict == "neither" and r.freshness == "fresh"]
+    if short := [found for result in binding if (found := _short(result))]:
+        return worst(short)
+    # 6. Too weak.
+    best = min((result for result in results if not _short(result)), key=lambda result: result.rank, default=None)
+    if best is None or best.rank > strength_rank(strength):
+        enough = (r for r in results if best is None or r.rank <= strength_rank(strength))
+        if lapsed := next(filter(None, map(_short, enough)), None):
+            return lapsed
+        assert best is not None
+        return Standing("open", "weaker_than_required", f"{grade(best.strength)}, needs {grade(strength)}", best)
+    # 7. Met.
+    return Standing("met", result=best)
+
+
+def _is_later(one: Result, other: Result) -> bool:
+    # Steps from two merged traces say nothing about each other; clocks do.
+    if one.run and other.run and one.run.time != other.run.time:
+        return one.run.time > other.run.time
+    return one.step >= other.step
+
+
+def unobserved_last_word(results: list[Result]) -> Result | None:
+    """A sign-off or an asserted result that no observed run has followed."""
+    observed = [result for result in results if result.stamp and result.stamp.observed]
+    others = (result for result in results if not (result.stamp and result.stamp.observed))
+    return next((other for other in others if all(_is_later(other, result) for result in observed)), None)
+
+
+def _weigh_for(requirement: Requirement, results: list[Result], strength: str | None, every: bool = False) -> Standing:
+    if requirement.authority != "observed":
+        return weigh(results, strength, every=every)
+    found = weigh([result for result in results if result.stamp and result.stamp.observed], strength, every=every)
+    if found.state != "failed" and (asserted := unobserved_last_word(results)):
+        reason = f"the latest evidence, from {asserted.oracle or 'an unnamed oracle'}, is not an observed run"
+        return Standing("open", "not_observed", reason, asserted)
+    return found
+
+
+class Rows:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self._items = {item.id for goal in evidence.trace.goals for item in goal.acceptance or ()}
+        self._listed: dict[object, list[object]] = defaultdict(list)
+        for artifact in evidence.trace.artifacts:
+            if artifact.type == "SourceCode" and isinstance(symbols := artifact.payload.symbols, list):
+                self._listed[str(artifact.payload.path or artifact.name)] += symbols
+        self._by_symbol: dict[str, dict[str | None, list[Result]]] = {}
+
+    def is_declared(self, requirement: Requirement, row: Row) -> bool:
+        return requirement.implicit or requirement.item(row) in self._items
+
+    def is_bound(self, row: Row) -> bool | None:
+        """The disk decides. Only where it cannot is the trace's own list of symbols believed."""
+        if row.symbol is None:
+            return None
+        source = self.evidence.facts.sources.get(row.file)
+        if source and source.symbols is not None:
+            return bool(matching(row.symbol, source.symbols))
+        return True if source and source.exists and row.symbol in self._listed.get(row.file, ()) else None
+
+    def _is_about(self, result: Result, requirement: Requirement, row: Row) -> bool:
+        payload = result.artifact.payload
+        if payload.entry_symbol not in (None, row.entry_symbol):
+            return False
+        if payload.target_symbol is None:
+            source = self.evidence.facts.sources.get(row.file)
+            names_another = result.symbol != row.symbol and result.symbol in ((source and source.symbols) or ())
+            if names_another or (
+                payload.symbols and isinstance(payload.symbols, list) and row.symbol not in payload.symbols
+            ):
+                return False
+        stamped = payload.file or payload.path or payload.files
+        if not stamped and len(requirement.code) > 1:
+            parents = (self.evidence.trace.by_id.get(name) for name in result.artifact.derived_from or ())
+            bound = {code.file for code in requirement.code}
+            stamped = [path for parent in parents if parent and (path := str(parent.payload.path)) in bound]
+        files = stamped if isinstance(stamped, list) else [stamped]
+        return not stamped or row.file in (posixpath.normpath(str(name).replace("\\", "/")) for name in files)
+
+    def results(self, requirement: Requirement, row: Row) -> list[Result]:
+        """The results for a row that still stand, latest first."""
+        cited = self.evidence.by_reference.get(requirement.reference, [])
+        if row.symbol is not None and cited:
+            if requirement.reference not in self._by_symbol:
+                self._by_symbol[requirement.reference] = defaultdict(list)
+                for result in cited:
+                    self._by_symbol[requirement.reference][result.artifact.payload.target_symbol].append(result)
+            index = self._by_symbol[requirement.reference]
+            cited = [
+                r for r in (*index.get(row.symbol, ()), *index.get(None, ())) if self._is_about(r, requirement, row)
+            ]
+        return standing((*cited, *self.evidence.by_row.get((requirement.id, row.file, row.symbol), ())))
+
+    def judge(self, requirement: Requirement, row: Row) -> Standing:
+        results = self.results(requirement, row)
+        found = _weigh_for(requirement, results, requirement.strength)
+        # 1. The symbol is not there.
+        if self.is_bound(row) is False:
+            return Standing("open", "symbol_not_found", f"symbol not found in {row.file}", found.result)
+        # 2. Not declared.
+        if not self.is_declared(requirement, row):
+            return Standing("open", "not_declared", "not yet in the record", found.result)
+        further = [self._label(requirement, row, results, label) for label in requirement.needs]
+        for unknown in requirement.unknowns:
+            if row.symbol in unknown.symbols:
+                further.append(
+                    Standing("open", "open_unknown", f"{unknown.id} is unsettled: {unknown.text}".rstrip(": "))
+                )
+        if requirement.protected and found.state == "met":
+            further.append(self._protection(requirement, row))
+        final = worst([found, *further])
+        return final._replace(result=final.result or found.result)
+
+    def _label(self, requirement: Requirement, row: Row, results: list[Result], label: str) -> Standing:
+        tested = self.evidence.tested((requirement.id, row.file, row.symbol), label)
+        labelled = [result for result in results if result.label == label and not result.assessment]
+        if not (tested or labelled):
+            return Standing("open", "label_missing", f"no evidence under the label {label}", label=label)
+        found = _weigh_for(requirement, [*labelled, *filter(None, [tested])], "attested", every=True)
+        return found._replace(reason=found.reason and f"under the label {label}: {found.reason}", label=label)
+
+    def _protection(self, requirement: Requirement, row: Row) -> Standing:
+        reports = self.evidence.mutations.get((requirement.id, row.file, row.symbol), [])
+        fresh = [report for report in reports if report.freshness == "fresh" and report.stamp]
+        if survivors := sum(len(report.stamp.survivors) for report in fresh if report.stamp):
+            return Standing("open", "survivors", f"its tests miss {count(survivors, 'change')} to {row.symbol}")
+        if any(report.verdict == "pass" for report in fresh):
+            return Standing("met")
+        if reports and not fresh:
+            return Standing("out_of_date", "not_protected", f"since `ponens protect` ran, {reports[0].changed}")
+        missing = "`ponens protect` has not checked it" if row.symbol else "it is protected but names no symbols"
+        return Standing("open", "not_protected", missing)

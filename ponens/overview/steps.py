@@ -1,0 +1,72 @@
+"""What to do next."""
+
+import shlex
+
+from ponens.overview.rows import Standing
+from ponens.overview.view import GapView, State, StepKind, StepView
+from ponens.overview.words import CHECK_AGAIN, REMEDIES
+
+_KINDS: dict[State, StepKind] = {"failed": "fix", "open": "meet", "out_of_date": "refresh"}
+_PRIORITY = ("fix", "meet", "refresh", "gap", "optional")
+_SEVERITY: dict[str | None, int] = {"critical": 0, "high": 1, "low": 3}
+
+
+def remedy(found: Standing, requirement: str | None) -> str:
+    """Something that can be typed."""
+    result, code = found.result, found.code or "no_evidence"
+    assessment = result.assessment if result else None
+    by_oracle = result is not None and assessment is None and result.oracle != "pytest"
+    if requirement is None:
+        return REMEDIES["contested" if found.state == "failed" else "in_progress"]
+    template = REMEDIES["refuted" if by_oracle and code == "failed" else code]
+    if by_oracle and code == "out_of_date":
+        template = CHECK_AGAIN
+    if found.label and not code.startswith("dependency") and "{label}" not in template:
+        template = template.replace("--requirement {id}", "--requirement {id} --label={label}")
+        template = template.replace("=trace.json", "=trace.json --ponens-label={label}")
+    return template.format(
+        id=shlex.quote(found.label or requirement if code == "dependency_unmet" else requirement),
+        test=shlex.quote(assessment.culprit.test.id) if assessment and assessment.culprit else "",
+        oracle=shlex.quote((result and result.oracle) or "ORACLE"),
+        label=shlex.quote(found.label or ""),
+    ).rstrip()
+
+
+def step_for(
+    found: Standing,
+    label: str | None,
+    requirement: str | None,
+    goal: str | None,
+    item: str | None,
+    required: bool = True,
+) -> StepView:
+    return {
+        "kind": "optional" if found.state == "open" and not required else _KINDS[found.state],
+        "label": label,
+        "why": found.reason,
+        "suggested": remedy(found, requirement),
+        "requirement": requirement,
+        "goal": goal,
+        "item": item,
+        "severity": None,
+    }
+
+
+def step_for_gap(gap: GapView) -> StepView:
+    return {
+        "kind": "refresh" if gap["derived"] and gap["state"] == "out_of_date" else "gap",
+        "label": gap["statement"],
+        "why": f"open {gap['kind']} ({gap['severity']})",
+        "suggested": gap["suggested_check"] or "",
+        "requirement": gap.get("requirement"),
+        "goal": None,
+        "item": gap["id"],
+        "severity": gap["severity"],
+    }
+
+
+def in_order(steps: list[StepView]) -> list[StepView]:
+    return sorted(
+        steps,
+        key=lambda s: (_PRIORITY.index(s["kind"]), _SEVERITY.get(s["severity"], 2), s["goal"] or "", s["item"] or ""),
+    )

@@ -1,0 +1,265 @@
+"""The JSON that every screen reads. The shipped overview schema is generated from these types."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from ponens.trace.store import Outcome
+
+State = Literal["met", "open", "failed", "out_of_date"]
+Freshness = Literal["fresh", "out_of_date", "unknown"]
+GapState = Literal["missing", "assumed", "failed", "out_of_date"]
+StepKind = Literal["fix", "meet", "refresh", "gap", "optional"]
+
+
+class Location(TypedDict):
+    """`file` is relative to the project root."""
+
+    file: str
+    line: int | None
+
+
+class EvidenceView(TypedDict):
+    artifact_id: str
+    grade: str
+    status: str | None
+    freshness: Freshness
+    oracle: NotRequired[str | None]
+    producer_action_id: NotRequired[int | None]
+    counterexample: NotRequired[str | None]
+    gaps: NotRequired[int]
+
+
+class RowView(TypedDict):
+    scope: Literal["symbol", "project"]
+    file: str
+    symbol: str | None
+    entry_symbol: str
+    bound: bool | None
+    declared: bool
+    state: State
+    reason: str | None
+    reason_code: str | None
+    evidence: EvidenceView | None
+    other_evidence: EvidenceView | None
+    note: NotRequired[str]
+    location: NotRequired[Location]
+
+
+class ModelView(TypedDict):
+    entry: str
+    name: str
+    version: str | None
+    current_version: str | None
+    status: Literal["current", "revised", "unknown"]
+    reference: str
+
+
+class ReadingView(TypedDict):
+    state: Literal["recorded", "chosen", "missing", "not_needed"]
+    chosen: str | None
+    approved_by: str | None
+
+
+class CaseView(TypedDict):
+    """One pytest item under one label. `changed` says what has changed since it ran, if anything has."""
+
+    id: str
+    test: str
+    outcome: Outcome
+    message: str | None
+    location: Location
+    attempts: int
+    reached: list[str]
+    changed: str | None
+    label: str | None
+    commit: str | None
+    environment: str
+    time: str
+
+
+class ResultView(EvidenceView):
+    """A result that did not come from pytest."""
+
+    symbol: str | None
+    label: str | None
+    changed: str | None
+    commit: str | None
+    environment: str | None
+    time: str | None
+
+
+class RequirementView(TypedDict):
+    id: str
+    label: str
+    model: ModelView | None
+    kind: str | None
+    required_grade: str | None
+    state: State
+    reason: str | None
+    reason_code: str | None
+    evidence: EvidenceView | None
+    symbols: list[RowView]
+    reading: ReadingView
+    open_findings: list[Any]
+    invariants: list[Any]
+    goal: NotRequired[str | None]
+    item: NotRequired[str | None]
+    required: NotRequired[bool]
+    depends_on: NotRequired[list[str]]
+    location: NotRequired[Location]
+    """Where to look: at the failing line if there is one, else at the requirement."""
+    tests: NotRequired[dict[Outcome, int]]
+    """How many bound cases had each outcome."""
+    cases: NotRequired[list[CaseView]]
+    """Only in a detailed overview, like `results`."""
+    results: NotRequired[list[ResultView]]
+
+
+class Summary(TypedDict):
+    requirements: int
+    met: int
+    open: int
+    failed: int
+    out_of_date: int
+    gate: Literal["pass", "blocked"]
+    blocked_by: list[str]
+
+
+class GapView(TypedDict):
+    id: str
+    state: GapState
+    severity: str
+    kind: str | None
+    statement: str | None
+    symbols: list[str]
+    suggested_check: str | None
+    derived: bool
+    requirement: NotRequired[str]
+    location: NotRequired[Location]
+
+
+class RuleView(TypedDict):
+    id: str
+    state: Literal["pass", "blocked", "warning", "unchecked"]
+    severity: str
+    note: str | None
+
+
+class PolicyGate(TypedDict):
+    state: Literal["pass", "blocked"]
+    blocked_by: list[str]
+    rules: list[RuleView]
+
+
+class StepView(TypedDict):
+    kind: StepKind
+    label: str | None
+    why: str | None
+    suggested: str
+    requirement: str | None
+    goal: str | None
+    item: str | None
+    severity: str | None
+
+
+class EvidenceCounts(TypedDict):
+    proved: int
+    witnessed: int
+    tested: int
+    checked: int
+    attested: int
+    unranked: int
+    failed: int
+    out_of_date: int
+    by_symbol: dict[str, EvidenceView]
+
+
+class RecordView(TypedDict):
+    title: str | None
+    trace_id: str
+    artifacts: int
+    actions: int
+    outcome: str | None
+
+
+class Counts(TypedDict):
+    gaps: dict[GapState, int]
+
+
+class WaiverView(TypedDict):
+    file: str
+    reason: str
+
+
+class Loss(TypedDict):
+    """One cause of lost evidence. The first four keys are those of the Record Overview."""
+
+    id: str
+    what: str
+    reference: str | None
+    detail: str
+    kind: NotRequired[str]
+    """A reason code."""
+    fingerprint: NotRequired[str]
+    """Identifies exactly this change; a waiver names it."""
+    requirements: NotRequired[list[str]]
+    tests: NotRequired[list[str]]
+    location: NotRequired[Location]
+    diff: NotRequired[list[str]]
+    """Lines that start with `-` (before), `+` (after) or a space."""
+    remedy: NotRequired[str]
+    waiver: NotRequired[WaiverView]
+    """On a loss that still counts, a waiver that waits for approval."""
+
+
+class Integrity(TypedDict):
+    ok: bool
+    lost: list[Loss]
+    waived: NotRequired[list[Loss]]
+    warnings: NotRequired[list[Loss]]
+
+
+class Change(TypedDict):
+    """A requirement whose state differs from the base's. None stands for absent."""
+
+    id: str
+    before: State | None
+    after: State | None
+
+
+class Cause(TypedDict):
+    code: str
+    message: str
+    remedy: str
+
+
+class Verdict(TypedDict):
+    state: Literal["pass", "blocked", "lost"]
+    exit_status: int
+    headline: str
+    """One line of our own words and numbers, with none of the user's text."""
+    blocked_by: list[str]
+    """The requirements that block. With --ratchet, not every one that is unmet."""
+    causes: list[Cause]
+    """What else blocks: policies, missing files, an empty record."""
+    base: str | None
+    """What the head was compared with, or None if it was not."""
+    waive_command: str | None
+
+
+class Overview(TypedDict):
+    requirements: list[RequirementView]
+    summary: Summary
+    gaps: list[GapView]
+    gate: PolicyGate
+    next: list[StepView]
+    evidence: EvidenceCounts
+    record: RecordView
+    counts: Counts
+
+
+class GateReport(Overview):
+    """What `ponens gate --format json` prints."""
+
+    verdict: Verdict
+    integrity: Integrity
+    changes: list[Change]

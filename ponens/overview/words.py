@@ -1,0 +1,63 @@
+"""The words that readers see: grades, states, and what to do about each reason code."""
+
+from ponens.overview.view import State
+
+GRADES: dict[str | None, str] = {
+    "proof": "proved",
+    "sat": "witnessed",
+    "tests": "tested",
+    "static_analysis": "checked",
+    "attested": "attested",
+}
+WORST_FIRST: tuple[State, ...] = ("failed", "out_of_date", "open", "met")
+
+RECORD = "pytest --ponens-trace=trace.json"
+REFRESH = f"{RECORD} --ponens-refresh"
+
+# {id} is the requirement, {test} the test at fault and {label} the label, each quoted for a shell.
+REMEDIES = {
+    "symbol_not_found": "Correct the symbol's name under `code:`, then run: " + RECORD,
+    "not_declared": RECORD,
+    "no_evidence": "Bind a test with @pytest.mark.ponens or `tests:`, then run: " + RECORD,
+    "failed": "Fix the code, then run: " + RECORD + " {test}",
+    "refuted": "Fix the code, then run: ponens verify --requirement {id} --oracle {oracle}",
+    "defeated": "Resolve the defeater that this names: ponens trace overview",
+    "conflicting": "Check it again: ponens verify --requirement {id} --oracle {oracle}",
+    "out_of_date": REFRESH,
+    "freshness_unknown": "Record it again with a fingerprint: ponens verify --requirement {id} --oracle {oracle}",
+    "inconclusive": "Check it again: ponens verify --requirement {id} --oracle {oracle}",
+    "weaker_than_required": "Pick a stronger oracle from `ponens oracle list`, then run: "
+    "ponens verify --requirement {id} --oracle ORACLE",
+    "no_tests": "Bind a test with @pytest.mark.ponens or `tests:`, then run: " + RECORD,
+    "selector_unmatched": "Correct the selector under `tests:`. To see the node ids: pytest --collect-only -q",
+    "test_skipped": "Make the test run, or set `allow_skips: true`; then run: " + RECORD + " {test}",
+    "test_not_run": RECORD,
+    "test_unverified": "Remove the cause, then run: " + RECORD + " {test}",
+    "nothing_passed": "At least one bound test must pass: " + RECORD,
+    "symbol_not_run": "Bind a test that runs it, or set `reach: false` if it runs out of sight; then run: " + RECORD,
+    "label_missing": RECORD + " --ponens-label={label}",
+    "not_observed": "Record an observed run: " + RECORD,
+    "open_unknown": "Settle the question, remove it from `unknowns:`, then run: " + RECORD,
+    "not_protected": "ponens protect trace.json {id}",
+    "survivors": "Add a test that notices the change, run pytest, then: ponens protect trace.json {id}",
+    "regression_changed": "Restore the test, or save the regression again. For the details: ponens regression verify",
+    "model_revised": "Read the revised model and update `version:`, then run: " + RECORD,
+    "reading_not_chosen": "Choose a reading under `interpretation:`, then run: " + RECORD,
+    "dependency_missing": "Add the requirement, or remove it from `depends_on:`; then run: " + RECORD,
+    "dependency_unmet": "ponens explain {id}",
+    "in_progress": "Finish the check and record its result: ponens verify --oracle ORACLE",
+    "contested": "Fix the code or resolve the defeater, then record a new result: ponens verify --oracle ORACLE",
+}
+CHECK_AGAIN = "ponens verify --requirement {id} --oracle {oracle}"
+
+
+def grade(strength: str | None) -> str:
+    return GRADES.get(strength, "unranked")
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: list[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

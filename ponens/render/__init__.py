@@ -1,0 +1,1 @@
+"""Renderers. They read the overview JSON and decide nothing."""

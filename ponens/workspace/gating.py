@@ -1,0 +1,82 @@
+"""Gathering what the gate decides on."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ponens.bindings.waivers import read_waivers
+from ponens.overview.build import build_overview, with_implicit
+from ponens.overview.gate import Comparison, Findings, Rules
+from ponens.overview.integrity import find_losses, states_as_recorded
+from ponens.overview.policies import current_evaluations
+from ponens.trace.model import Trace
+from ponens.trace.storage import open_trace
+from ponens.workspace.base import Progress, Unrecorded, base_at
+from ponens.workspace.reading import Workspace, default_file, open_traces, open_workspace
+
+
+@dataclass(frozen=True)
+class GateRequest:
+    """The gate's options, as `gate`, `github` and `waive` all take them."""
+
+    traces: tuple[Path, ...] = ()
+    file: Path | None = None
+    cwd: Path | None = None
+    base: Path | None = None
+    base_ref: str | None = None
+    base_command: str | None = None
+    ratchet: bool = False
+    changed_tests: str = "block"
+    only: tuple[str, ...] = ()
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.ratchet, self.changed_tests == "warn", narrowed=bool(self.only))
+
+    def workspace(self) -> Workspace:
+        return open_workspace(self.file or default_file(self.cwd or Path()), self.cwd)
+
+    def waive_command(self) -> str:
+        given = {"file": self.file, "cwd": self.cwd, "base": self.base, "base-ref": self.base_ref}
+        options = [
+            f"--{name}={value}" for name, value in (given | {"base-command": self.base_command}).items() if value
+        ]
+        return shlex.join(["ponens", "waive", *map(str, self.traces), *options]) + ' --reason "..."'
+
+
+def examine(workspace: Workspace, trace: Trace, only: Sequence[str] = (), *, detailed: bool = False) -> Findings:
+    """The findings without a base."""
+    facts, evaluations = workspace.facts(trace), current_evaluations(trace)
+    stated = workspace.bindings.requirements
+    overview = build_overview(trace, stated, facts, evaluations=evaluations, only=only, detailed=detailed)
+    return Findings(overview, facts.sources, evaluations)
+
+
+def _compare(request: GateRequest, workspace: Workspace, head: Trace, progress: Progress) -> Comparison | None:
+    waivers = read_waivers(workspace.project.root)
+    if request.base:
+        name, base = str(request.base), open_trace(request.base)
+    elif request.base_ref:
+        commit, found = base_at(request.base_ref, workspace, head, request.traces, request.base_command, progress)
+        name = commit[:12]
+        if isinstance(found, Unrecorded):
+            return Comparison(name, [found.loss()], None, waivers, request.waive_command())
+        base = found
+    else:
+        return None
+    spent = {waiver for run in base.store.latest_runs() for waiver in run.waivers}
+    losses = find_losses(
+        base, head, with_implicit(head, workspace.bindings.requirements) if workspace.bindings.path else None
+    )
+    unspent = [waiver for waiver in waivers if waiver.id not in spent]
+    return Comparison(name, losses, states_as_recorded(base), unspent, request.waive_command())
+
+
+def gather(
+    request: GateRequest, workspace: Workspace, progress: Progress = lambda _: None, *, detailed: bool = False
+) -> Findings:
+    """Everything for `decide`. `progress` hears of slow steps."""
+    head = open_traces(request.traces)
+    findings = examine(workspace, head, request.only, detailed=detailed)
+    return replace(findings, comparison=_compare(request, workspace, head, progress))

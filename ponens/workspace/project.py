@@ -1,0 +1,112 @@
+"""Which files belong to the project, and which of those are test-side."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from ponens.bindings.model import selects
+from ponens.workspace.git import git, git_line
+
+_NOT_PROJECT = frozenset(
+    {
+        *(".git", ".hg", "__pycache__", "site-packages", "dist-packages", "node_modules", ".tox", ".nox", ".eggs"),
+        *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".ponens"),
+    }
+)
+
+
+def _is_environment(folder: str) -> bool:
+    name = os.path.basename(folder)
+    markers = (os.path.join(folder, marker) for marker in ("pyvenv.cfg", "conda-meta"))
+    return name in _NOT_PROJECT or name.endswith((".egg-info", ".dist-info")) or any(map(os.path.exists, markers))
+
+
+class Project:
+    """Paths are POSIX and relative to `root`. Those elsewhere in the same git repository start with `..`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.realpath(root))
+        self._environments: dict[str, bool] = {"": False}
+
+    @cached_property
+    def repository(self) -> Path | None:
+        """The top of the git repository, unless there is none or it ignores the whole project."""
+        top = git_line(self.root, "rev-parse", "--show-toplevel")
+        if not top or (Path(top) != self.root and git(self.root, "check-ignore", "--quiet", ".") is not None):
+            return None
+        return Path(os.path.realpath(top))
+
+    @property
+    def top(self) -> Path:
+        return self.repository or self.root
+
+    def relative(self, path: str | os.PathLike[str]) -> str:
+        try:
+            return os.path.relpath(os.path.realpath(path), self.root).replace(os.sep, "/")
+        except ValueError:  # on another drive
+            return Path(path).as_posix()
+
+    def contains(self, path: str) -> bool:
+        """Whether a normalised relative path, which may hold wildcards, stays inside the project."""
+        if path.startswith(("/", "\\")) or path[1:2] == ":":
+            return False
+        if path.partition("/")[0] != "..":
+            return True
+        fixed = self.root / (posixpath.dirname(path.partition("*")[0]) if "*" in path else path)
+        return Path(os.path.realpath(fixed)).is_relative_to(self.top) and os.path.exists(fixed)
+
+    def in_environment(self, path: str) -> bool:
+        folder = posixpath.dirname(path)
+        if folder not in self._environments:
+            is_above = posixpath.basename(folder) == ".."
+            inside = not is_above and (self.in_environment(folder) or _is_environment(str(self.root / folder)))
+            self._environments[folder] = inside
+        return self._environments[folder]
+
+    def _walk(self, start: Path) -> Iterator[str]:
+        for folder, folders, names in os.walk(start):
+            folders[:] = [name for name in folders if not _is_environment(os.path.join(folder, name))]
+            base = Path(os.path.relpath(folder, self.root))
+            yield from ((base / name).as_posix() for name in names if name != ".git")
+
+    def _listed(self, *options: str) -> list[str]:
+        listing = git(self.root, "ls-files", "-z", *options, ":/") or b""
+        return [posixpath.normpath(os.fsdecode(name)) for name in listing.split(b"\0") if name]
+
+    @cached_property
+    def tracked(self) -> frozenset[str]:
+        return frozenset(self._listed("--cached") if self.repository else ())
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        """Everything under the root or in its repository, less environments and what git ignores."""
+        if self.repository is None:
+            return frozenset(self._walk(self.root))
+        found: set[str] = set()
+        for path in (*self.tracked, *self._listed("--others", "--exclude-standard")):
+            if self.in_environment(path):
+                continue
+            location = os.path.join(self.root, path)
+            if os.path.isfile(location):
+                found.add(path)
+            elif not os.path.islink(location) and not _is_environment(location):
+                # git lists a submodule as one entry.
+                found.update(self._walk(Path(location)))
+        return frozenset(found)
+
+    def ignores(self, paths: list[str]) -> set[str]:
+        """Those of the paths, which need not exist, that git ignores."""
+        ignored: set[str] = set()
+        for start in range(0, len(paths) if self.repository else 0, 200):
+            listing = git(self.root, "-c", "core.quotePath=false", "check-ignore", "--", *paths[start : start + 200])
+            ignored.update(os.fsdecode(listing or b"").splitlines())
+        return ignored
+
+
+def is_test_side(path: str, test_paths: tuple[str, ...]) -> bool:
+    """By its place alone. The modules that pytest collects tests from are test-side wherever they are."""
+    *folders, name = path.split("/")
+    by_name = name == "conftest.py" or "tests" in folders or "test" in folders
+    return by_name or any(selects(pattern, path) for pattern in test_paths)

@@ -1,0 +1,55 @@
+"""Opening a project, and reading where it stands."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ponens.bindings.model import Bindings
+from ponens.bindings.parse import DEFAULT_FILE, read_bindings
+from ponens.errors import PonensError
+from ponens.overview.build import build_overview
+from ponens.overview.facts import Facts
+from ponens.overview.view import Overview
+from ponens.trace.merge import merge_traces
+from ponens.trace.model import Trace
+from ponens.trace.storage import open_trace
+from ponens.workspace.inputs import Inputs
+from ponens.workspace.project import Project
+from ponens.workspace.survey import survey
+
+DEFAULT_TRACE = Path("trace.json")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    project: Project
+    bindings: Bindings
+    inputs: Inputs
+
+    def facts(self, trace: Trace) -> Facts:
+        return survey(trace, self.bindings.requirements, self.inputs)
+
+    def overview(self, trace: Trace, *, detailed: bool = False) -> Overview:
+        return build_overview(trace, self.bindings.requirements, self.facts(trace), detailed=detailed)
+
+
+def default_file(*folders: Path | None) -> Path | None:
+    """bindings.yaml in the first of these folders that has one."""
+    candidates = (folder / DEFAULT_FILE for folder in folders if folder is not None)
+    return next((path for path in candidates if os.path.lexists(path)), None)
+
+
+def open_workspace(file: Path | None, root: Path | None = None, cache: Path | None = None) -> Workspace:
+    """The root is `root`, else the folder of the requirements file, else the working directory."""
+    if root is not None and not root.is_dir():
+        raise PonensError(f"{root}: is not a folder", "Give the project's root folder to --cwd.")
+    project = Project(root or (file.parent if file else Path()))
+    bindings = read_bindings(file, project.relative(file), project.contains) if file else Bindings()
+    return Workspace(project, bindings, Inputs(project, cache))
+
+
+def open_traces(paths: Sequence[Path]) -> Trace:
+    """One trace, or the merge of several."""
+    traces = [open_trace(path) for path in paths or [DEFAULT_TRACE]]
+    return traces[0] if len(traces) == 1 else Trace(merge_traces(traces), ", ".join(map(str, paths)))
