@@ -1,0 +1,47 @@
+"""The journals of all processes, gathered into one account of the run."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ponens.trace.store import Unit
+from pytest_ponens.journal import Activity, AnyEntry, Collected, Imported, Opened, Place, Sighted, Watched, Written
+
+
+class Account:
+    def __init__(self, entries: Iterable[AnyEntry]) -> None:
+        self.collected: Collected | None = None
+        self.modules: dict[str, str] = {}
+        self.imports: dict[str, Activity] = {}
+        self.by_name: set[str] = set()
+        self.unseen: set[str] = set()
+        self.sightings: list[Sighted] = []
+        self.opened: dict[Place, set[Unit]] = defaultdict(set)
+        self.written: dict[str, bool] = {}
+        """For each file that the run wrote, whether it read it first."""
+        self.watched: dict[str, Watched] = {}
+        for entry in entries:
+            self._add(entry)
+
+    def _add(self, entry: AnyEntry) -> None:
+        match entry:
+            case Imported():
+                self.modules[entry.name] = entry.path
+                self.imports.setdefault(entry.path, Activity()).absorb(entry.activity or Activity())
+                if entry.by_name:
+                    self.by_name.add(entry.path)
+                if entry.activity is None or entry.activity.blind:
+                    self.unseen.add(entry.path)
+            case Sighted():
+                self.sightings.append(entry)
+            case Opened():
+                for place in entry.by:
+                    self.opened[place].add(entry.input)
+            case Written():
+                self.written[entry.path] = self.written.get(entry.path, True) and entry.was_read
+            case Collected():
+                self.collected = self.collected if self.collected and not entry.error else entry
+            case Watched():
+                # The last attempt says how it ended, but an earlier one may have set something up.
+                if before := self.watched.get(entry.nodeid):
+                    entry.activity.absorb(before.activity)
+                self.watched[entry.nodeid] = entry

@@ -1,0 +1,120 @@
+"""Naming collected items, and finding the requirements that each is bound to."""
+
+import inspect
+from collections import Counter, defaultdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ponens.bindings.model import TEST_SUITE, Selectors
+from ponens.errors import PonensError, suggest
+from ponens.trace.store import Unit
+from ponens.workspace.redaction import Redactor
+from pytest_ponens.journal import Listed, Place
+from pytest_ponens.observer import Observer
+from pytest_ponens.settings import Settings
+from pytest_ponens.values import plain_digest
+
+MAX_PARAMETER_ID = 160
+
+
+class Binder:
+    def __init__(self, settings: Settings, observer: Observer, redactor: Redactor) -> None:
+        self._project = settings.workspace.project
+        self._bindings = settings.workspace.bindings
+        self._observer = observer
+        self._redactor = redactor
+        self._ids = {requirement.id for requirement in self._bindings.requirements}
+        self._selecting: dict[str, list[str]] = defaultdict(list)
+        for requirement in self._bindings.requirements:
+            for selector in requirement.tests:
+                self._selecting[selector].append(requirement.id)
+        self._selectors = Selectors(self._selecting)
+        self._paths: dict[Path, str] = {}
+        self._classes: dict[type, Unit | None] = {}
+        self._taken: Counter[str] = Counter()
+
+    def path(self, node: pytest.Item | pytest.Collector) -> str:
+        if node.path not in self._paths:
+            self._paths[node.path] = self._observer.source(str(node.path)) or self._project.relative(node.path)
+        return self._paths[node.path]
+
+    def id(self, node: pytest.Item | pytest.Collector, nodeid: str) -> str:
+        """The node id, with its path relative to the project root whatever pytest's rootdir is."""
+        return self.path(node) + "".join(nodeid.partition("::")[1:])
+
+    def place(self, function: Any) -> Place | None:
+        function = getattr(getattr(function, "hypothesis", None), "inner_test", function)
+        while isinstance(function, partial):
+            function = function.func
+        code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
+        return (path, code.co_firstlineno) if code and (path := self._observer.source(code.co_filename)) else None
+
+    def _class(self, cls: type) -> Unit | None:
+        if cls not in self._classes:
+            location = getattr(inspect.getmodule(cls), "__file__", None)
+            path = self._observer.source(location) if location else None
+            self._classes[cls] = (path, cls.__qualname__.partition(".<locals>")[0]) if path else None
+        return self._classes[cls]
+
+    def _marked(self, item: pytest.Item, listed: Listed) -> list[str]:
+        names = []
+        place = f"{listed.path}:{listed.line or 1}"
+        for marker in item.iter_markers("ponens"):
+            if marker.kwargs or not marker.args or not all(isinstance(name, str) and name for name in marker.args):
+                raise PonensError(
+                    f"{place}: the ponens marker needs requirement ids", 'Write @pytest.mark.ponens("id").'
+                )
+            for name in marker.args:
+                if self._bindings.path and name not in self._ids:
+                    raise PonensError(
+                        f"{place}: {listed.test} is marked with {name!r}, which is not in {self._bindings.path}",
+                        f"{suggest(name, self._ids)} Correct the marker, or add the requirement.",
+                    )
+                names.append(name)
+        return names
+
+    def _safe_id(self, test: str, parameters: str) -> str:
+        safe = self._redactor.whole(parameters)
+        if safe == parameters and len(safe) <= MAX_PARAMETER_ID:
+            return test + parameters
+        name = test + safe[:-1][:MAX_PARAMETER_ID]
+        self._taken[name] += 1
+        return f"{name}~{self._taken[name]}]"
+
+    def _describe_function(self, item: pytest.Function, listed: Listed) -> None:
+        listed.code = self.place(item.obj)
+        owners = [node.obj for node in reversed(item.listchain()) if isinstance(node, pytest.Class)]
+        ancestors = [(base, self._class(base)) for owner in owners for base in owner.__mro__[:-1]]
+        listed.classes = [unit for _, unit in ancestors if unit]
+        owner = next((unit for base, unit in ancestors if item.originalname in vars(base)), None)
+        if owner or not owners:
+            listed.named = (owner[0], f"{owner[1]}.{item.originalname}") if owner else (listed.path, item.originalname)
+        if callspec := getattr(item, "callspec", None):
+            listed.parameters, listed.values = list(callspec.params), plain_digest(list(callspec.params.values()))
+
+    def describe(self, item: pytest.Item, nodeid: str) -> Listed:
+        """`nodeid` is the one that the item was collected under, before any plugin added to it."""
+        name = self.id(item, nodeid)
+        parameters = item.name.removeprefix(item.originalname) if isinstance(item, pytest.Function) else ""
+        test = name.removesuffix(parameters) if parameters.startswith("[") else name
+        listed = Listed(self._safe_id(test, name[len(test) :]), item.nodeid, test, self.path(item), [], selected=True)
+        selected = [one for selector in self._selectors.matching(name) for one in self._selecting[selector]]
+        selected += [] if self._bindings.path else [TEST_SUITE]
+        if not selected and not item.get_closest_marker("ponens"):
+            return listed
+        if isinstance(item, pytest.Function):
+            self._describe_function(item, listed)
+            listed.line = listed.code[1] if listed.code else None
+        elif isinstance(item, pytest.DoctestItem):
+            module = item.dtest.globs.get("__name__", "")
+            listed.named = (listed.path, ">>>" + item.dtest.name.removeprefix(module).lstrip("."))
+            listed.line = (item.dtest.lineno or 0) + 1
+            examples = (
+                f">>> {e.source}{e.want}{''.join(map(str, sorted(e.options.items())))}" for e in item.dtest.examples
+            )
+            listed.examples = self._redactor.whole("".join(examples))
+        listed.requirements = sorted({*selected, *self._marked(item, listed)})
+        return listed

@@ -1,0 +1,257 @@
+"""Making the stored record of each bound case."""
+
+import builtins
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from ponens.bindings.model import Requirement
+from ponens.source.closure import Masks
+from ponens.source.outline import is_dunder
+from ponens.trace.store import EXAMPLES, Case, Outcome, Patch, Store, Suite, Test, Text, Unit
+from ponens.workspace.basis import BasisWriter
+from ponens.workspace.inputs import BYTES
+from ponens.workspace.redaction import Redactor
+from pytest_ponens.footprints import Footprints, conftests_above
+from pytest_ponens.journal import Activity, Collected, Listed, Replaced, Watched
+from pytest_ponens.observer import SUBPROCESS
+from pytest_ponens.outcomes import Tally
+
+MAX_DATA_TEXT = 8192
+
+
+@dataclass(slots=True)
+class _Draft:
+    item: Listed
+    outcome: Outcome
+    message: str
+    attempts: int = 1
+    watched: Watched | None = None
+    shared: tuple[Masks, ...] = ()
+    used: Masks | None = None
+    ran: Masks | None = None
+    blind: str | None = None
+    reached: tuple[Unit, ...] = ()
+
+    @property
+    def masks(self) -> list[Masks]:
+        return [*self.shared, self.used or {}]
+
+
+class CaseMaker:
+    def __init__(
+        self,
+        footprints: Footprints,
+        collected: Collected,
+        requirements: Mapping[str, Requirement],
+        redactor: Redactor,
+        messages: bool,
+    ) -> None:
+        self._footprints = footprints
+        self._inputs = footprints.inputs
+        self._collected = collected
+        self._requirements = requirements
+        self._redactor = redactor
+        self._messages = messages
+        self._texts: dict[str, str] = {}
+        self._culprits: dict[str, tuple[str, int, str] | None] = {}
+
+    def quote(self, message: str) -> str | None:
+        """Text from the tests, as far as it may be stored."""
+        return (self._redactor.message(message) or None) if self._messages else None
+
+    def _doubt(self, draft: _Draft) -> str | None:
+        """Why a pass establishes nothing."""
+        footprints, watched = self._footprints, draft.watched
+        if watched is None:
+            return "its run was not observed"
+        if sys.flags.optimize:
+            return "assertions are switched off (-O or PYTHONOPTIMIZE)"
+        for path in footprints.strange_copies:
+            if footprints.closures.touches(draft.masks, path):
+                return f"it ran an installed copy of {path} that differs from the checkout; reinstall the project"
+        body = footprints.body(draft.item)
+        if body and draft.item.examples is None and not watched.activity.blind:
+            is_defined = footprints.graph.part(*body).is_function
+            own = body if is_defined or not draft.item.code else footprints.unit(draft.item.code)
+            lines = watched.activity.ran.get(own[0], ())
+            if (is_defined or draft.item.code) and not any(footprints.unit((own[0], line)) == own for line in lines):
+                return "its own function never ran"
+        return None
+
+    def _draft(self, item: Listed, tally: Tally | None) -> _Draft:
+        footprints, watched = self._footprints, self._footprints.account.watched.get(item.nodeid)
+        outcome, message = tally.outcome() if tally else ("not_run", "")
+        if outcome == "not_run":
+            return _Draft(item, "not_run" if item.selected else "deselected", "")
+        draft = _Draft(item, outcome, self.quote(message) or "", tally.attempts if tally else 1, watched)
+        requirements = [self._requirements[name] for name in item.requirements]
+        draft.shared = (footprints.ambient(item.path), *filter(None, map(footprints.declared, requirements)))
+        draft.used, draft.ran = footprints.own(item, watched)
+        if watched is None:
+            draft.blind = "its process ended early"
+        else:
+            draft.blind = watched.activity.blind or watched.teardown.blind
+            draft.blind = draft.blind or (SUBPROCESS if footprints.is_blind(draft.masks) else None)
+            symbols = {(row.file, row.symbol) for requirement in requirements for row in requirement.rows if row.symbol}
+            draft.reached = tuple(sorted(unit for unit in symbols if footprints.reaches(*unit, watched, draft.used)))
+        if outcome == "passed" and watched and watched.raised:
+            draft.outcome, draft.message = "failed", f"it raised {watched.raised}, and a hook reported a pass"
+        elif outcome == "passed" and (doubt := self._doubt(draft)):
+            draft.outcome, draft.message = "unverified", doubt
+        return draft
+
+    # Patches.
+
+    @cached_property
+    def _mentions(self) -> dict[tuple[bool, str], set[str]]:
+        """The names that product code and test-side code write, and that they mention at all."""
+        found: dict[tuple[bool, str], set[str]] = defaultdict(set)
+        for path, outline in self._footprints.outlines.items():
+            test_side = self._footprints.test_side(path)
+            for part in outline.parts.values() if outline else ():
+                found[test_side, "writes"] |= part.writes
+                if test_side:
+                    found[True, "mentions"].update(part.attributes, (chain[0] for chain in part.chains))
+        return found
+
+    def _is_patch(self, replaced: Replaced, draft: _Draft) -> bool:
+        """Whether test-side code, rather than the product, is behind a change to a name that the case uses."""
+        footprints, (path, key) = self._footprints, replaced.unit
+        owner, _, name = key.rpartition(".")
+        part = footprints.graph.part(path, key)
+        is_new = not part.line
+        if is_dunder(name) and not replaced.from_tests:
+            return False
+        # A replaced method never runs, so it is enough that its class is used.
+        if not footprints.has(draft.masks, path, key) and not (owner and footprints.has(draft.masks, path, owner)):
+            return False
+        written = name in self._mentions[True, "writes"]
+        if footprints.test_side(path):
+            # Tests fill their own lists and dictionaries all the time; only a rebound name is telling.
+            return written and not is_new and not replaced.in_place
+        if written or replaced.from_tests:
+            return True
+        if name in self._mentions[False, "writes"] or (is_new and not hasattr(builtins, name)):
+            return False
+        return not replaced.in_place or name in self._mentions[True, "mentions"]
+
+    def _culprit(self, name: str) -> tuple[str, int, str] | None:
+        """A test-side line that writes the name, for the reviewer to start from."""
+        if name not in self._culprits:
+            word = re.compile(rf"\b{re.escape(name)}\b")
+            writing = re.compile(
+                rf"patch|set(attr|item)|del|{re.escape(name)}\S* *[-+|]?=[^=]|{re.escape(name)}\.\w+\("
+            )
+            parts = (
+                (path, part.line)
+                for path, outline in self._footprints.outlines.items()
+                if outline and self._footprints.test_side(path)
+                for part in outline.parts.values()
+                if name in part.writes
+            )
+            lines = (
+                (path, number, self._redactor.message(line))
+                for path, start in parts
+                for number, line in enumerate(self._inputs.text(path).splitlines(), 1)
+                if number >= start and word.search(line) and writing.search(line)
+            )
+            self._culprits[name] = next(lines, None)
+        return self._culprits[name]
+
+    def _patches(self, draft: _Draft) -> Iterator[Patch]:
+        for replaced in sorted(draft.watched.replaced if draft.watched else (), key=lambda one: one.unit):
+            if self._is_patch(replaced, draft):
+                culprit = self._culprit(replaced.unit[1].rpartition(".")[2]) or (None, None, None)
+                yield Patch(replaced.unit, replaced.value, replaced.left, *culprit)
+
+    # The test side.
+
+    def suite(self, store: Store) -> str:
+        footprints = self._footprints
+        paths = [path for path in footprints.outlines if footprints.test_side(path)]
+        texts = {path: store.put(Text(self._inputs.text(path))) for path in paths}
+        return store.put(Suite(texts, dict(sorted(footprints.account.modules.items())), tuple(self._collected.plugins)))
+
+    def _data(self, store: Store, path: str) -> str:
+        if path not in self._texts:
+            location = self._inputs.project.root / path
+            small = location.is_file() and location.stat().st_size <= MAX_DATA_TEXT
+            text = (self._inputs.read(path) or b"").decode("utf-8", "replace").replace("\r\n", "\n") if small else "\0"
+            hidden = "\0" in text or "\ufffd" in text or not self._messages or self._redactor.whole(text) != text
+            self._texts[path] = store.put(Text(f"(content with digest {self._inputs.raw(path)})\n" if hidden else text))
+        return self._texts[path]
+
+    def _test(self, store: Store, drafts: list[_Draft]) -> str:
+        footprints, item = self._footprints, drafts[0].item
+        body, imports = footprints.body(item), footprints.account.imports
+        fixtures: dict[str, tuple[Unit, ...]] = {}
+        helpers: set[Unit] = set()
+        read = {
+            unit for path in (item.path, *conftests_above(item.path)) for unit in imports.get(path, Activity()).inputs
+        }
+        for watched in (draft.watched for draft in drafts if draft.watched):
+            fixtures |= {name: tuple(map(footprints.unit, places)) for name, places in watched.fixtures.items()}
+            read |= watched.activity.inputs
+            for activity in (watched.activity, watched.teardown):
+                for path in filter(footprints.test_side, activity.ran):
+                    units = {footprints.unit((path, line)) for line in activity.ran[path]}
+                    # Shared fixtures end during whichever test happens to be last.
+                    helpers.update(u for u in units if activity is watched.activity or "teardown" in u[1].lower())
+        if body is None and item.examples is None:
+            read.add((item.path, BYTES))
+        files = {path for path, key in footprints.kept(read) if key == BYTES and self._inputs.raw(path)}
+        data = {
+            path: self._data(store, path) for path in sorted(files) if footprints.test_side(path) or path == item.path
+        }
+        if item.examples is not None:
+            data[EXAMPLES] = store.put(Text(item.examples))
+        helpers -= {body, *(unit for units in fixtures.values() for unit in units)}
+        used = dict(sorted(fixtures.items()))
+        return store.put(
+            Test(item.test, body, tuple(item.classes), used, tuple(item.parameters), tuple(sorted(helpers)), data)
+        )
+
+    def make(self, store: Store, run: str, tallies: Mapping[str, Tally]) -> dict[str, Case]:
+        """Every bound case of this run, by id."""
+        footprints = self._footprints
+        by_test: dict[str, list[_Draft]] = defaultdict(list)
+        for item in self._collected.items:
+            by_test[item.test].append(self._draft(item, tallies.get(item.nodeid)))
+        everything = (
+            footprints.everything if any(draft.blind for drafts in by_test.values() for draft in drafts) else {}
+        )
+        writer = BasisWriter(store, footprints.closures, self._inputs, footprints.test_side, footprints.unstable)
+        shared: dict[int, str] = {}
+        cases: dict[str, Case] = {}
+        for drafts in by_test.values():
+            test = self._test(store, drafts)
+            for draft in drafts:
+                bases = []
+                if draft.used is not None:
+                    ambient, ran = draft.shared[0], draft.ran or {}
+                    own = {page: mask & ~ambient.get(page, 0) | ran.get(page, 0) for page, mask in draft.used.items()}
+                    bases.append(writer.put(own, ran))
+                for masks in (*draft.shared, *([everything] if draft.blind else ())):
+                    if id(masks) not in shared:
+                        shared[id(masks)] = writer.put(masks)
+                    bases.append(shared[id(masks)])
+                line = draft.watched.line if draft.watched and draft.outcome == "failed" else None
+                cases[draft.item.id] = Case(
+                    draft.item.id,
+                    test,
+                    run,
+                    draft.outcome,
+                    draft.message or None,
+                    line or draft.item.line,
+                    draft.attempts,
+                    draft.item.values,
+                    draft.reached,
+                    tuple(bases),
+                    draft.blind,
+                    tuple(self._patches(draft)),
+                )
+        return cases

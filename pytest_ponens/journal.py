@@ -1,0 +1,175 @@
+"""What the processes that run tests tell the one that writes the trace.
+
+Each process appends entries to a file of its own as things happen. That serves a plain run, xdist workers and
+forked tests alike, and a process that crashes loses nothing that it had already seen.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from os import write  # bound now, since tests may patch `os`
+from pathlib import Path
+
+import msgspec
+
+from ponens.trace.store import Unit
+
+Place = tuple[str, int]
+"""A project file, and the first line of a function in it."""
+
+
+class Entry(msgspec.Struct, tag=True, omit_defaults=True):
+    pass
+
+
+class Activity(msgspec.Struct, omit_defaults=True):
+    """What happened during some stretch of the run."""
+
+    ran: dict[str, set[int]] = {}
+    inputs: set[Unit] = set()
+    imported: set[str] = set()
+    blind: str | None = None
+    """Why some of it could not be observed."""
+
+    def absorb(self, other: "Activity") -> None:
+        for path, lines in other.ran.items():
+            self.ran.setdefault(path, set()).update(lines)
+        self.inputs |= other.inputs
+        self.imported |= other.imported
+        self.blind = self.blind or other.blind
+
+
+class Imported(Entry):
+    """`activity` is None for a module that was imported out of sight."""
+
+    path: str
+    name: str
+    by_name: bool = False
+    activity: Activity | None = None
+
+
+class Sighted(Entry):
+    """A project file's digest when the run first met it. `copy` is where it was loaded from, if not from there."""
+
+    path: str
+    raw: str
+    copy: str | None = None
+
+
+class Opened(Entry):
+    """An input was read while these functions were running."""
+
+    input: Unit
+    by: list[Place]
+
+
+class Written(Entry):
+    path: str
+    was_read: bool
+
+
+class Listed(msgspec.Struct, omit_defaults=True):
+    """A collected item. `nodeid` is what its reports carry, and `id` what the trace calls it."""
+
+    id: str
+    nodeid: str
+    test: str
+    path: str
+    requirements: list[str]
+    selected: bool
+    line: int | None = None
+    named: Unit | None = None
+    """Where the test's name is defined."""
+    code: Place | None = None
+    classes: list[Unit] = []
+    parameters: list[str] = []
+    values: str | None = None
+    examples: str | None = None
+
+
+class Uncollected(msgspec.Struct):
+    id: str
+    failed: bool
+    message: str
+
+
+class Collected(Entry):
+    items: list[Listed]
+    collectors: list[str]
+    uncollected: list[Uncollected]
+    test_modules: list[str]
+    plugins: list[str]
+    error: str | None = None
+
+
+class Replaced(msgspec.Struct):
+    """A module-level or class-level name that no longer held what its module gave it."""
+
+    unit: Unit
+    value: str
+    in_place: bool
+    from_tests: bool
+    left: bool = False
+
+
+class Watched(Entry):
+    """One attempt at one bound item."""
+
+    nodeid: str
+    activity: Activity
+    teardown: Activity
+    fixtures: dict[str, list[Place]] = {}
+    replaced: list[Replaced] = []
+    raised: str | None = None
+    line: int | None = None
+
+
+AnyEntry = Imported | Sighted | Opened | Written | Collected | Watched
+_ENCODER = msgspec.msgpack.Encoder()
+_DECODER = msgspec.msgpack.Decoder(AnyEntry)
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.folder = ""
+        self._owner: int | None = None
+        self._file: int | None = None
+        self._waiting: list[bytes] = []
+
+    def open(self, folder: str | None) -> None:
+        """Start writing to the controller's folder, or to a new one."""
+        if folder is None:
+            folder, self._owner = tempfile.mkdtemp(prefix="ponens-"), os.getpid()
+        self.folder = folder
+        # A worker on another machine has no such folder; its tests then read as not run.
+        with suppress(OSError):
+            name = os.path.join(folder, os.urandom(8).hex())
+            self._file = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o600)
+            write(self._file, b"".join(self._waiting))
+
+    def add(self, entry: AnyEntry) -> None:
+        # An entry that is lost leaves its test unverified, which is safer than failing the test over it.
+        with suppress(OSError, UnicodeError):
+            data = _ENCODER.encode(entry)
+            framed = len(data).to_bytes(4) + data
+            if self._file is None:
+                self._waiting.append(framed)
+            else:
+                write(self._file, framed)
+
+    def read(self) -> Iterator[AnyEntry]:
+        for path in sorted(Path(self.folder).iterdir()):
+            data, start = memoryview(path.read_bytes()), 0
+            while (end := start + 4 + int.from_bytes(data[start : start + 4])) <= len(data):
+                yield _DECODER.decode(data[start + 4 : end])
+                start = end
+
+    def close(self) -> None:
+        if self._file is not None:
+            with suppress(OSError):
+                os.close(self._file)
+            self._file = None
+        if self._owner == os.getpid():
+            shutil.rmtree(self.folder, ignore_errors=True)

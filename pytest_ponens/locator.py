@@ -1,0 +1,54 @@
+"""Which project file a file on this machine is, or is an installed copy of."""
+
+import os
+import sys
+import sysconfig
+from os.path import realpath  # bound now, since tests may patch `os.path`
+
+from ponens.source.modules import import_names
+from ponens.workspace.project import Project, is_test_side
+
+
+class Locator:
+    def __init__(self, project: Project, test_paths: tuple[str, ...]) -> None:
+        self._project = project
+        self._files = project.files
+        self._top = os.path.join(project.top, "")
+        self._standard = os.path.join(realpath(sysconfig.get_path("stdlib")), "")
+        self._importable = {
+            name: path for name, path in import_names(self._files).items() if not is_test_side(path, test_paths)
+        }
+        self._tops = {name.partition(".")[0] for name in self._importable}
+        self._copied: dict[str, str] = {}
+        """Folders of installed packages, and the checkout's folder for each."""
+
+    def inside(self, location: str) -> str | None:
+        """The relative path of anything in the project's folders, whether or not it exists."""
+        real = realpath(location)
+        if (real + os.sep).startswith(self._top):
+            path = self._project.relative(real)
+            if not self._project.in_environment(path) and not real.startswith(tuple(self._copied)):
+                return path
+        folder = next((folder for folder in self._copied if real.startswith(folder)), None)
+        return folder and self._copied[folder] + real[len(folder) :].replace(os.sep, "/")
+
+    def source(self, location: str) -> str | None:
+        if not location.endswith(".py"):
+            return None
+        path = self.inside(location)
+        return path if path in self._files else None
+
+    def module(self, name: str, location: str) -> str | None:
+        """Like `source`, but knowing the module's name it recognises a copy, such as tox installs."""
+        if (path := self.source(location)) or not location.endswith(".py"):
+            return path
+        top, real = name.partition(".")[0], realpath(location)
+        is_standard = top in sys.stdlib_module_names and real.startswith(self._standard)
+        if top not in self._tops or is_standard or not (path := self._importable.get(name)):
+            return None
+        if os.path.basename(real) == "__init__.py" and path.endswith("/__init__.py"):
+            self._copied[os.path.join(os.path.dirname(real), "")] = path.removesuffix("__init__.py")
+        return path
+
+    def is_copy(self, path: str, location: str) -> bool:
+        return realpath(self._project.root / path) != realpath(location)

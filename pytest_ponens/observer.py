@@ -1,0 +1,292 @@
+"""Watching what runs, what is imported and what is opened, and putting it down to the test, fixture or import."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from ponens.trace.store import Unit
+from ponens.workspace.inputs import BYTES, LISTING, SOURCES, file_digest
+from ponens.workspace.project import is_test_side
+from pytest_ponens.journal import Activity, Imported, Journal, Opened, Place, Sighted, Written
+from pytest_ponens.locator import Locator
+from pytest_ponens.patches import Patches
+from pytest_ponens.sensors import new_sensor
+from pytest_ponens.settings import Settings
+
+HOOK_TAKEN = "another tool holds the profiling hook"
+SUBPROCESS = "it starts a subprocess"
+_SPAWNS = ("subprocess.Popen", "os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn")
+# These reach another process without an audit event.
+_HANDS_OFF = {
+    os.path.join("multiprocessing", "process.py"): ("start",),
+    os.path.join("multiprocessing", "pool.py"): ("_check_running",),
+    os.path.join("concurrent", "futures", "process.py"): ("submit",),
+}
+_READS_SOURCE = ("importlib", "linecache", "_pytest", "coverage", "hypothesis", "ponens")
+_WRITING = os.O_WRONLY | os.O_RDWR
+
+_observers: list["Observer"] = []
+_handlers: dict[str, Callable[["Observer", tuple[Any, ...], FrameType], None]] = {}
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _handlers:
+        for observer in _observers:
+            observer.handle(_handlers[event], arguments, sys._getframe().f_back)
+
+
+class _AtExit:
+    """Kept among a frame's variables, it is released when the frame returns. Python has no event for that."""
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._action = action
+
+    def __del__(self) -> None:
+        self._action()
+
+
+def _callers(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0].replace("_frozen_importlib_external", "importlib")
+
+
+class Observer:
+    def __init__(self, settings: Settings, journal: Journal) -> None:
+        project, test_paths = settings.workspace.project, settings.workspace.bindings.test_paths
+        self.locator = Locator(project, test_paths)
+        self.patches = Patches(self.source, lambda path: path in self.test_modules or is_test_side(path, test_paths))
+        self.test_modules: set[str] = set()
+        self._journal = journal
+        self._trace = project.relative(settings.trace)
+        self._sources: dict[str, str | None] = {}
+        self._hands_off: dict[str, tuple[str, ...]] = {}
+        self._sighted: set[tuple[str, str | None]] = set()
+        self._written: set[str] = set()
+        self._openings: set[tuple[Unit, Place]] = set()
+        self._open: list[Activity] = []
+        self._thread = threading.get_ident()
+        self._busy: set[int] = set()
+        for module in list(sys.modules.values()):
+            if type(module) is ModuleType and (path := self._register(vars(module))):
+                self._journal.add(Imported(path, module.__name__))
+                self.patches.watch(path, vars(module))
+        self._sensor = new_sensor()
+        if not _handlers:
+            # An audit hook cannot be removed, so one serves every run in this process.
+            _handlers.update(_HANDLERS)
+            sys.addaudithook(_audit)
+        _observers.append(self)
+
+    def stop(self) -> None:
+        if self in _observers:
+            _observers.remove(self)
+            self._sensor.stop()
+            self._open.clear()
+
+    def source(self, filename: str) -> str | None:
+        """The project file that code with this filename came from."""
+        if filename not in self._sources:
+            path = self._sources[filename] = self.locator.source(filename)
+            if path:
+                self._sight(path, filename)
+            if names := next((names for end, names in _HANDS_OFF.items() if filename.endswith(end)), None):
+                self._hands_off[filename] = names
+        return self._sources[filename]
+
+    def _sight(self, path: str, location: str) -> None:
+        copy = location if self.locator.is_copy(path, location) else None
+        if (path, copy) not in self._sighted:
+            self._sighted.add((path, copy))
+            with self._unwatched():
+                self._journal.add(Sighted(path, file_digest(location), copy))
+
+    def _register(self, namespace: dict[str, Any]) -> str | None:
+        name, location = namespace.get("__name__"), namespace.get("__file__")
+        if not (isinstance(name, str) and isinstance(location, str) and (path := self.locator.module(name, location))):
+            return None
+        self._sources[location] = path
+        self._sight(path, location)
+        return path
+
+    # Stretches of the run.
+
+    def _collect(self) -> None:
+        held, codes = self._sensor.pause(), self._sensor.take()
+        if not self._open:
+            return
+        activity, sources = self._open[-1], self._sources
+        if threading.active_count() > 1:
+            # A thread that was started earlier works for this test without entering its function again.
+            others = (frame for thread, frame in sys._current_frames().items() if thread != self._thread)
+            codes += (caller.f_code for frame in others for caller in _callers(frame))
+        for code in codes:
+            filename = code.co_filename
+            if path := sources[filename] if filename in sources else self.source(filename):
+                if code.co_name != "<module>":
+                    activity.ran.setdefault(path, set()).add(code.co_firstlineno)
+            elif filename in self._hands_off and code.co_name in self._hands_off[filename]:
+                activity.blind = activity.blind or SUBPROCESS
+        if not held:
+            activity.blind = HOOK_TAKEN
+
+    def _resume(self) -> None:
+        if self._open and not self._sensor.resume():
+            self._open[-1].blind = HOOK_TAKEN
+
+    def begin(self, activity: Activity) -> None:
+        self._collect()
+        self._open.append(activity)
+        self._resume()
+
+    def end(self, activity: Activity) -> None:
+        # A failed import is ended only when its traceback goes, which may be after the test that caught it.
+        while any(activity is other for other in self._open):
+            self._collect()
+            self._open.pop()
+        self._resume()
+
+    @contextmanager
+    def watching(self, activity: Activity) -> Iterator[None]:
+        self.begin(activity)
+        try:
+            yield
+        finally:
+            self.end(activity)
+
+    # Audit events.
+
+    @contextmanager
+    def _unwatched(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        nested = thread in self._busy
+        self._busy.add(thread)
+        try:
+            yield
+        finally:
+            if not nested:
+                self._busy.discard(thread)
+
+    def handle(self, handler: Callable[..., None], arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if frame is None or threading.get_ident() in self._busy:
+            return
+        with self._unwatched():
+            try:
+                handler(self, arguments, frame)
+            except Exception as error:
+                # Raising would change what the test does. Tests that patch `os` or `open` can get us here.
+                if self._open:
+                    self._open[-1].blind = f"observing it failed with {type(error).__name__}"
+
+    def on_exec(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        code = arguments[0]
+        if not isinstance(code, CodeType) or code.co_name != "<module>" or not code.co_filename.endswith(".py"):
+            return
+        if frame.f_code.co_name == "_call_with_frames_removed":
+            namespace = frame.f_locals["args"][1]
+        elif frame.f_code.co_name == "exec_module" and isinstance(module := frame.f_locals.get("module"), ModuleType):
+            namespace = vars(module)
+        else:
+            if path := self.source(code.co_filename):
+                # Run as a script: all of it is then an input.
+                self._note((path, BYTES), frame)
+            return
+        if not (path := self._register(namespace)):
+            return
+        # Bytecode that was cached before the project moved still carries the old filename.
+        self._sources[code.co_filename] = path
+        importers = (caller for caller in _callers(frame.f_back) if not caller.f_code.co_filename.startswith("<frozen"))
+        importer = next(importers, frame)
+        entry = Imported(path, namespace["__name__"], by_name=not self.source(importer.f_code.co_filename))
+        if self._open:
+            self._open[-1].imported.add(path)
+        if threading.get_ident() == self._thread:
+            entry.activity = Activity()
+            self.begin(entry.activity)
+        frame.f_locals["ponens import"] = _AtExit(lambda: self._imported(entry, namespace))
+
+    def _imported(self, entry: Imported, namespace: dict[str, Any]) -> None:
+        if self in _observers:
+            if entry.activity is not None:
+                self.end(entry.activity)
+            self._journal.add(entry)
+            with suppress(RuntimeError):  # another thread is changing the module
+                self.patches.watch(entry.path, namespace)
+
+    def _note(self, unit: Unit, frame: FrameType) -> None:
+        """Credit an input to what is under way, and to the functions that may remember it for later tests."""
+        if self._open:
+            self._open[-1].inputs.add(unit)
+        codes = (caller.f_code for caller in _callers(frame))
+        places = {(path, code.co_firstlineno) for code in codes if (path := self.source(code.co_filename))}
+        if new := [place for place in places if (unit, place) not in self._openings]:
+            self._openings.update((unit, place) for place in new)
+            self._journal.add(Opened(unit, new))
+
+    def _is_asked_for(self, frame: FrameType) -> bool:
+        """Whether project code wants this, rather than an import or a traceback."""
+        for caller in _callers(frame):
+            if self.source(caller.f_code.co_filename):
+                return True
+            if _package(caller) in _READS_SOURCE:
+                break
+        return False
+
+    def _path(self, target: object) -> tuple[str, str | None]:
+        location = os.fsdecode(target) if isinstance(target, str | bytes | os.PathLike) else ""
+        path = self.locator.inside(location) if location and not location.endswith(".pyc") else None
+        return location, None if path == self._trace else path
+
+    def on_write(self, arguments: tuple[Any, ...], _frame: FrameType) -> None:
+        if (path := self._path(arguments[0])[1]) and path not in self._written:
+            self._written.add(path)
+            self._journal.add(Written(path, (path, None) in self._sighted))
+
+    def on_rename(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        self.on_write(arguments[1:], frame)
+
+    def on_open(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        flags = arguments[2] if len(arguments) > 2 else 0
+        if flags & _WRITING and not (flags & os.O_RDWR and not flags & os.O_CREAT):
+            self.on_write(arguments, frame)
+            return
+        if str(arguments[0]).endswith(".py") and not self._is_asked_for(frame):
+            return
+        location, path = self._path(arguments[0])
+        if path and not os.path.isdir(location):
+            self._sight(path, location)
+            self._note((path, BYTES), frame)
+
+    def on_listing(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        if self._is_asked_for(frame) and (path := self._path(arguments[0])[1]) and path != ".":
+            self._note((path, LISTING), frame)
+
+    def on_spawn(self, _arguments: tuple[Any, ...], frame: FrameType) -> None:
+        # The standard library runs `uname` and `ldconfig` for its own ends.
+        if not any(_package(caller) in ("platform", "ctypes", "uuid") for caller in _callers(frame)):
+            self._note((".", SOURCES), frame)
+            if self._open:
+                self._open[-1].blind = self._open[-1].blind or SUBPROCESS
+
+    def on_setattr(self, arguments: tuple[Any, ...], _frame: FrameType) -> None:
+        self.patches.rewritten(arguments[0], arguments[1])
+
+
+_HANDLERS = {
+    "exec": Observer.on_exec,
+    "open": Observer.on_open,
+    "sqlite3.connect": Observer.on_open,
+    "os.rename": Observer.on_rename,
+    "os.listdir": Observer.on_listing,
+    "os.scandir": Observer.on_listing,
+    "object.__setattr__": Observer.on_setattr,
+    **dict.fromkeys(_SPAWNS, Observer.on_spawn),
+}

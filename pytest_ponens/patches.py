@@ -1,0 +1,111 @@
+"""Noticing names in project modules and classes that no longer hold what their module gave them."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain
+from operator import is_
+from types import CodeType, ModuleType
+from typing import Any
+
+from pytest_ponens.journal import Replaced
+from pytest_ponens.values import plain_digest
+
+_MISSING = object()
+_LARGEST = 1000
+_CODE_FIELDS = ("__code__", "__defaults__", "__kwdefaults__")
+
+
+def _own_dict(value: object) -> dict[str, Any] | None:
+    """An object's attributes, without running any code of its class."""
+    descriptor: Any = next((vars(base)["__dict__"] for base in type(value).__mro__ if "__dict__" in vars(base)), None)
+    found = descriptor.__get__(value) if type(descriptor).__name__ == "getset_descriptor" else None
+    return found if type(found) is dict else None
+
+
+def _same(one: Collection[object], other: Collection[object]) -> bool:
+    return len(one) == len(other) and all(map(is_, one, other))
+
+
+class _Module:
+    """One module's namespaces and containers, as they were when its import ended."""
+
+    def __init__(self, path: str, namespace: dict[str, Any], is_ours: Callable[[type], bool]) -> None:
+        self.path = path
+        self._spaces: list[tuple[str, Mapping[str, Any], dict[str, Any]]] = []
+        self._containers: list[tuple[str, Collection[object], list[object]]] = []
+        self._is_ours = is_ours
+        self._name = namespace.get("__name__")
+        self._add("", namespace)
+        self._live = [space.values() for _, space, _ in self._spaces] + [live for _, live, _ in self._containers]
+        self._last = list(chain.from_iterable(self._live))
+        self._differences: list[tuple[str, object, bool]] = []
+
+    def _add(self, prefix: str, space: Mapping[str, Any]) -> None:
+        self._spaces.append((prefix, space, dict(space)))
+        for name, value in self._spaces[-1][2].items():
+            kind, key = type(value), f"{prefix}{name}"
+            if str(name).startswith("__") or kind is ModuleType:
+                continue
+            if issubclass(kind, type):
+                if vars(value).get("__module__") == self._name and value.__qualname__ == key:
+                    self._add(key + ".", vars(value))
+            elif issubclass(kind, dict | list | set) and kind.__module__ in ("builtins", "collections"):
+                self._hold(key, value.values() if isinstance(value, dict) else value)
+            elif self._is_ours(kind) and (attributes := _own_dict(value)) is not None:
+                self._hold(key, attributes.values())
+
+    def _hold(self, key: str, live: Collection[object]) -> None:
+        if len(live) <= _LARGEST:
+            self._containers.append((key, live, list(live)))
+
+    def differences(self) -> list[tuple[str, object, bool]]:
+        """(key, present value, whether it was changed in place). Nearly always settled by one comparison in C."""
+        now = list(chain.from_iterable(self._live))
+        if not _same(now, self._last):
+            self._last, self._differences = now, list(self._compare())
+        return self._differences
+
+    def _compare(self) -> Iterator[tuple[str, object, bool]]:
+        for prefix, space, before in self._spaces:
+            after = dict(space)
+            for name in () if _same(after.values(), before.values()) else before.keys() | after.keys():
+                value = after.get(name, _MISSING)
+                if value is not before.get(name, _MISSING) and type(value) is not ModuleType:
+                    yield f"{prefix}{name}", value, False
+        yield from ((key, list(live), True) for key, live, before in self._containers if not _same(live, before))
+
+
+class Patches:
+    def __init__(self, source_of: Callable[[str], str | None], is_test_side: Callable[[str], bool]) -> None:
+        self._source_of = source_of
+        self._is_test_side = is_test_side
+        self._modules: dict[str, _Module] = {}
+        self._names: set[object] = set()
+        self._rewritten: dict[tuple[str, str], tuple[object, str, object]] = {}
+
+    def watch(self, path: str, namespace: dict[str, Any]) -> None:
+        self._names.add(namespace.get("__name__"))
+        self._modules[path] = _Module(path, namespace, lambda kind: vars(kind).get("__module__") in self._names)
+
+    def rewritten(self, function: Any, field: str) -> None:
+        """A function's code or defaults are about to be replaced, which no namespace would show."""
+        code = getattr(function, "__code__", None) if field in _CODE_FIELDS else None
+        if isinstance(code, CodeType) and (path := self._source_of(code.co_filename)) in self._modules and path:
+            self._rewritten.setdefault((path, code.co_qualname), (function, field, getattr(function, field)))
+
+    def _from_tests(self, value: object) -> bool:
+        if type(value).__module__ in ("unittest.mock", "mock.mock"):
+            return True
+        code = getattr(value, "__code__", None) if type(value).__name__ in ("function", "method") else value
+        path = self._source_of(code.co_filename) if type(code) is CodeType else None
+        return path is not None and self._is_test_side(path)
+
+    def _describe(self, path: str, key: str, value: object, in_place: bool) -> Replaced:
+        return Replaced((path, key), plain_digest(value) or type(value).__name__, in_place, self._from_tests(value))
+
+    def current(self, paths: Collection[str] | None = None) -> list[Replaced]:
+        modules = [self._modules[path] for path in (list(self._modules) if paths is None else paths)]
+        found = [self._describe(module.path, *change) for module in modules for change in module.differences()]
+        for (path, key), (function, field, original) in list(self._rewritten.items()):
+            if (value := getattr(function, field)) is not original:
+                found.append(self._describe(path, key, value, False))
+        return found

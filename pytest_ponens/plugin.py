@@ -1,0 +1,47 @@
+"""The entry point. It declares the options and the marker, and imports nothing more until a trace is asked for."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Generator
+
+import pytest
+
+_STARTED = pytest.StashKey[bool]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("ponens", "recording evidence for requirements")
+    group.addoption("--ponens-trace", metavar="PATH", help="Record this run in PATH. Write it as --ponens-trace=PATH.")
+    group.addoption("--ponens-file", metavar="PATH", help="The requirements file (default: bindings.yaml, if any).")
+    group.addoption("--ponens-gate", action="store_true", help="Fail the run if the gate is blocked.")
+    group.addoption(
+        "--ponens-refresh",
+        action="store_true",
+        help="Run only the bound tests that are new, not passed or out of date.",
+    )
+    group.addoption("--ponens-label", metavar="LABEL", help="Label this run, for requirements with `needs:`.")
+    parser.addini("ponens_trace", "Record every run in this trace, relative to the configuration file.")
+    parser.addini("ponens_file", "The requirements file, relative to the configuration file.")
+    parser.addini("ponens_messages", "Store failure and skip messages in the trace.", type="bool", default=True)
+
+
+def _start_if_asked(config: pytest.Config, options: argparse.Namespace) -> None:
+    asked = options.ponens_trace or options.ponens_gate or options.ponens_refresh or config.getini("ponens_trace")
+    if asked and not config.stash.get(_STARTED, False):
+        from pytest_ponens.start import start
+
+        config.stash[_STARTED] = True
+        start(config, options)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    # conftest.py imports the project, and what that does is part of the evidence.
+    _start_if_asked(early_config, early_config.known_args_namespace)
+    return (yield)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "ponens(*ids): bind this test to the requirements with these ids.")
+    _start_if_asked(config, config.option)

@@ -1,0 +1,62 @@
+"""The options of one run, resolved once, before any test can change directory."""
+
+import argparse
+import os
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from ponens.workspace.reading import DEFAULT_TRACE, Workspace, default_file, open_workspace
+
+
+@dataclass(frozen=True)
+class Settings:
+    trace: Path
+    workspace: Workspace
+    gate: bool
+    refresh: bool
+    label: str | None
+    messages: bool
+    warning: str | None
+
+
+def _path(config: pytest.Config, options: argparse.Namespace, name: str) -> Path | None:
+    if given := getattr(options, name):
+        return Path(os.path.abspath(config.invocation_params.dir / os.path.expanduser(given)))
+    folder = config.inipath.parent if config.inipath else config.invocation_params.dir
+    return Path(os.path.abspath(folder / given)) if (given := config.getini(name).strip()) else None
+
+
+def _rootdir_trap(config: pytest.Config) -> str | None:
+    """pytest picks its rootdir before it knows our options, and takes an existing file after one for a test path."""
+    here, arguments = config.invocation_params.dir, config.invocation_params.args
+    configured_here = config.inipath is not None and here.is_relative_to(config.inipath.parent)
+    for option, value in pairwise(arguments):
+        if option in ("--ponens-trace", "--ponens-file") and (here / value).exists():
+            is_above = config.rootpath != here and here.is_relative_to(config.rootpath)
+            outside = not (here / value).resolve().is_relative_to(here.resolve())
+            if (outside and is_above) or ((here / value).parent != here and not configured_here):
+                return (
+                    f"pytest took {value} for a test path when it chose its rootdir ({config.rootpath}), and may "
+                    f"have missed your configuration. Write {option}={value} instead."
+                )
+    return None
+
+
+def read_settings(config: pytest.Config, options: argparse.Namespace) -> Settings:
+    here, warning = config.invocation_params.dir, _rootdir_trap(config)
+    rootdir = here if warning else config.rootpath
+    # With no configuration file, pytest's rootdir is wherever it was started, which may be below the project.
+    above = [] if config.inipath or (rootdir / ".git").exists() else [rootdir.parent]
+    file = _path(config, options, "ponens_file") or default_file(rootdir, here, *above)
+    return Settings(
+        trace=_path(config, options, "ponens_trace") or here / DEFAULT_TRACE,
+        workspace=open_workspace(file, None if file else rootdir),
+        gate=options.ponens_gate,
+        refresh=options.ponens_refresh,
+        label=(options.ponens_label or "").strip() or None,
+        messages=config.getini("ponens_messages"),
+        warning=warning,
+    )

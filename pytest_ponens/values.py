@@ -1,0 +1,36 @@
+"""Digests of plain data, which identify a parameter set or a patch from one run to the next."""
+
+from datetime import date, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from ponens.files import digest
+
+_ATOMS = frozenset({type(None), bool, float, complex, str, bytes, Decimal, Fraction, date, time, timedelta, range})
+_MOST = 2000
+
+
+def plain_digest(value: object) -> str | None:
+    """None for anything that is large, or whose meaning its repr may not carry."""
+    budget = _MOST
+
+    def spell(item: Any) -> str:
+        nonlocal budget
+        kind, budget = type(item), budget - 1
+        if budget < 0:
+            raise ValueError("too large")
+        if kind is int:
+            return hex(item)
+        if kind in _ATOMS:
+            return ascii(item)
+        if kind in (list, tuple, dict):
+            return f"{kind.__name__}({','.join(map(spell, item.items() if kind is dict else item))})"
+        if kind in (set, frozenset):
+            return f"set({','.join(sorted(map(spell, item)))})"
+        raise ValueError("not plain")
+
+    try:
+        return digest(spell(value))
+    except (ValueError, RuntimeError):
+        return None

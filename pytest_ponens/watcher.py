@@ -1,0 +1,195 @@
+"""The hooks of a process that collects and runs tests."""
+
+import os
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from ponens.errors import PonensError
+from ponens.workspace.redaction import Redactor
+from pytest_ponens.binding import Binder
+from pytest_ponens.journal import Activity, Collected, Journal, Listed, Uncollected, Watched
+from pytest_ponens.observer import Observer
+from pytest_ponens.outcomes import message_of
+from pytest_ponens.refresh import needs_running
+from pytest_ponens.settings import Settings
+
+JUNIT_PROPERTY = "requirement"
+
+
+@dataclass
+class _Collection:
+    nodeids: dict[pytest.Item, str] = field(default_factory=dict)
+    collectors: list[str] = field(default_factory=list)
+    uncollected: list[Uncollected] = field(default_factory=list)
+    listed: dict[pytest.Item, Listed] = field(default_factory=dict)
+    error: str | None = None
+
+
+class Watcher:
+    def __init__(self, settings: Settings, journal: Journal, observer: Observer) -> None:
+        self._settings = settings
+        self._journal = journal
+        self._observer = observer
+        self._binder = Binder(settings, observer, Redactor(os.environ))
+        self._collection = _Collection()
+        self._shared: dict[pytest.FixtureDef[Any], Activity] = {}
+        self._watched: Watched | None = None
+
+    # Collection.
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        # Here every item is seen, including those that a node id, --lf or a conftest.py will drop unannounced.
+        report = yield
+        name, collection = self._binder.id(collector, collector.nodeid), self._collection
+        if report.passed:
+            items = [node for node in report.result if isinstance(node, pytest.Item)]
+            collection.nodeids |= {item: item.nodeid for item in items}
+            collection.collectors.append(name)
+            if any(isinstance(item, pytest.Function) for item in items):
+                self._observer.test_modules.add(self._binder.path(collector))
+        else:
+            collection.uncollected.append(Uncollected(name, report.failed, message_of(report)))
+        return report
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, Any, Any]:
+        result = yield
+        collection = self._collection
+        # A module that is named twice on the command line is collected twice.
+        chosen = {collection.nodeids.setdefault(item, item.nodeid) for item in items}
+        dropped = {nodeid: item for item, nodeid in collection.nodeids.items() if nodeid not in chosen}
+        try:
+            for item in sorted((*items, *dropped.values()), key=collection.nodeids.__getitem__):
+                listed = collection.listed[item] = self._binder.describe(item, collection.nodeids[item])
+                item.user_properties.extend((JUNIT_PROPERTY, name) for name in listed.requirements)
+            if self._settings.refresh:
+                due = needs_running(self._settings, collection.listed.values())
+                config.hook.pytest_deselected(items=[item for item in items if collection.listed[item].id not in due])
+                items[:] = [item for item in items if collection.listed[item].id in due]
+        except PonensError as error:
+            collection.error = f"ponens: {error}"
+            items.clear()
+        return result
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        collection, running = self._collection, set(session.items)
+        for item, listed in collection.listed.items():
+            listed.nodeid, listed.selected = item.nodeid, item in running
+        if collection.nodeids and not collection.listed and not collection.error:
+            return  # Collection was interrupted.
+        manager = session.config.pluginmanager
+        installed = {id(plugin) for plugin, _ in manager.list_plugin_distinfo()}
+        modules = (p for p in manager.get_plugins() if isinstance(p, ModuleType) and id(p) not in installed)
+        plugins = {self._observer.source(getattr(module, "__file__", None) or "") for module in modules}
+        bound = [listed for listed in collection.listed.values() if listed.requirements]
+        test_modules = sorted(self._observer.test_modules)
+        plugin_paths = sorted(filter(None, plugins))
+        self._journal.add(
+            Collected(
+                bound, collection.collectors, collection.uncollected, test_modules, plugin_paths, collection.error
+            )
+        )
+
+    # Running.
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
+    ) -> Generator[None, Any, Any]:
+        if fixturedef.scope == "function":
+            return (yield)
+        # Watched even under an unbound test, since a bound one may use its value later.
+        activity = self._shared.setdefault(fixturedef, Activity())
+        try:
+            with self._observer.watching(activity):
+                return (yield)
+        finally:
+            for other in request._fixture_defs.values() if "request" in fixturedef.argnames else ():
+                if other in self._shared and other is not fixturedef:
+                    activity.absorb(self._shared[other])
+
+    def _phase(self, activity: Activity | None) -> Generator[None, Any, Any]:
+        __tracebackhide__ = True
+        if activity is None:
+            return (yield)
+        self._observer.begin(activity)
+        try:
+            return (yield)
+        finally:
+            self._observer.end(activity)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        __tracebackhide__ = True
+        listed = self._collection.listed.get(item)
+        watched = self._watched = (
+            Watched(item.nodeid, Activity(), Activity()) if listed and listed.requirements else None
+        )
+        return (yield from self._phase(watched.activity if watched else None))
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+        __tracebackhide__ = True
+        watched = self._watched
+        try:
+            return (yield from self._phase(watched.activity if watched else None))
+        except (AssertionError, pytest.fail.Exception) as error:
+            self._raised(error)
+            raise
+        finally:
+            if watched:
+                watched.replaced = self._observer.patches.current()
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        # The innermost wrapper sees the report before any other can rewrite it.
+        report = yield
+        if self._watched and call.excinfo and report.failed:
+            self._raised(call.excinfo.value)
+            listed = self._collection.listed[item]
+            path = listed.code[0] if listed.code else listed.path
+            frames = ((entry.frame.code.raw.co_filename, entry.lineno + 1) for entry in call.excinfo.traceback)
+            lines = [line for filename, line in frames if self._observer.source(filename) == path]
+            self._watched.line = self._watched.line or (lines[0] if lines else None)
+        if self._watched and call.when == "teardown":
+            self._journal.add(self._watched)
+            self._watched = None
+        return report
+
+    def _raised(self, error: BaseException) -> None:
+        if self._watched:
+            self._watched.raised = self._watched.raised or type(error).__name__
+
+    def _note_fixtures(self, item: pytest.Item, watched: Watched) -> None:
+        request = getattr(item, "_request", None)
+        for name, active in request._fixture_defs.items() if request else ():
+            chain, overridden = [active], list(request._arg2fixturedefs.get(name) or ()) if request else []
+            # A fixture may extend the one of the same name that it overrides.
+            while name in chain[-1].argnames and chain[-1] in overridden[1:]:
+                chain.append(overridden[overridden.index(chain[-1]) - 1])
+            watched.fixtures[name] = [place for one in chain if (place := self._binder.place(one.func))]
+            for one in chain:
+                if one in self._shared:
+                    watched.activity.absorb(self._shared[one])
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        __tracebackhide__ = True
+        watched = self._watched
+        if watched:
+            self._note_fixtures(item, watched)
+        try:
+            return (yield from self._phase(watched.teardown if watched else None))
+        finally:
+            if watched and watched.replaced:
+                left = {one.unit for one in self._observer.patches.current({one.unit[0] for one in watched.replaced})}
+                for one in watched.replaced:
+                    one.left = one.unit in left
