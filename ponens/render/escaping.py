@@ -1,0 +1,43 @@
+"""Users' text as inert Markdown: it can make no markup, link, mention or table cell of its own."""
+
+import re
+from collections.abc import Iterable
+
+from ponens.render.text import plain
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#]")
+_OPENS_BLOCK = re.compile(r"^(\d*)([-+=:]|(?<=\d)[.)])")
+# GitHub finds mentions, references, addresses, commits, emoji and formulas in the rendered text, where escapes
+# are already gone. Only a code span hides them.
+_ACTIVE = re.compile(r"[@$]|#\d|gh-\d|://|www\.|:[\w+-]+:|\b[0-9a-f]{7,40}\b", re.IGNORECASE)
+
+
+def _fence(content: str, least: int) -> str:
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", content)), default=0))
+
+
+def _span(content: str) -> str:
+    fence = _fence(content, 1)
+    padding = " " if content.strip(" ") and (content[0] in "` " or content[-1] in "` ") else ""
+    return f"{fence}{padding}{content}{padding}{fence}" if content else ""
+
+
+def code(value: object) -> str:
+    """A code span, for use in a table cell or outside one."""
+    # Within a span, the backslash that a table needs would show wherever there is no table.
+    return r"\|".join(map(_span, plain(value).split("|")))
+
+
+def text(value: object) -> str:
+    """Prose on one line, for use in a table cell or outside one."""
+    words = plain(" ".join(str(value).split())).split(" ")
+    line = " ".join(code(word) if _ACTIVE.search(word) else _MARKUP.sub(r"\\\g<0>", word) for word in words)
+    return _OPENS_BLOCK.sub(r"\1\\\2", line)
+
+
+def block(lines: Iterable[str], language: str = "") -> str:
+    """A fenced block."""
+    # Printed in a CI log, a line that starts with `::` is a command, however far it is indented.
+    content = "\n".join("| " + line if line.lstrip().startswith("::") else line for line in map(plain, lines))
+    fence = _fence(content, 3)
+    return f"{fence}{language}\n{content}\n{fence}"
