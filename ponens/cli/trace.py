@@ -1,17 +1,22 @@
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from ponens.cli.console import note, say, say_json, wants_colour
 from ponens.cli.options import PATH, cwd_option, file_option, json_option, one_trace
-from ponens.files import locked
-from ponens.overview.gate import LOST, UNUSABLE
+from ponens.errors import PonensError
+from ponens.files import locked, read_json
+from ponens.overview.gate import BLOCKED, LOST, UNUSABLE
 from ponens.overview.integrity import find_losses
+from ponens.overview.policies import blocks, check_policies, policies_in, stored_form
 from ponens.overview.view import Integrity
 from ponens.overview.words import count
+from ponens.render.policies import policies_text
 from ponens.render.text import integrity_text, overview_text, plain, requirements_text
 from ponens.trace.compact import compact as compact_trace
+from ponens.trace.model import CORRECT_IT
 from ponens.trace.storage import encode, open_trace, read_document, write_trace
 from ponens.trace.validate import validate_trace
 from ponens.workspace.reading import default_file, open_traces, open_workspace
@@ -103,6 +108,38 @@ def validate(trace: Path, strict: bool, as_json: bool) -> None:
         verdict = "invalid" if errors else "valid"
         say(plain(f"The record is {verdict}: {count(len(errors), 'error')}, {count(len(warnings), 'warning')}."))
     sys.exit(UNUSABLE if errors else 0)
+
+
+@trace.command()
+@one_trace
+@click.option("--policy-file", type=PATH, help="A JSON list of policies to check in place of the trace's own.")
+@click.option("--write", is_flag=True, help="Store the evaluations in the trace.")
+@click.option("--strict", is_flag=True, help="Also exit 1 when a warning or info policy fails.")
+@json_option
+def check(trace: Path, policy_file: Path | None, write: bool, strict: bool, as_json: bool) -> None:
+    """Evaluate policies. Exits 1 if an error policy fails, or any policy cannot be evaluated.
+
+    \b
+    Examples:
+      ponens trace check trace.json
+      ponens trace check trace.json --policy-file policies.json --strict --json
+    """
+    policies = None
+    if policy_file:
+        policies = policies_in(read_json(policy_file, "Give a JSON list of policy objects."), str(policy_file))
+    with locked(trace) if write and trace.exists() else nullcontext():
+        record = open_trace(trace)
+        if errors := validate_trace(record.document)[0]:
+            raise PonensError(f"{trace}: is not a valid trace: {errors[0]}", CORRECT_IT)
+        found = check_policies(record, policies)
+        if write:
+            write_trace(record.document | {"policy_evaluations": [stored_form(one) for one in found]}, trace)
+    blocked = any(blocks(one, strict=strict) for one in found)
+    if as_json:
+        say_json(found)
+    else:
+        say(policies_text(found, blocked, colour=wants_colour()))
+    sys.exit(BLOCKED if blocked else 0)
 
 
 @trace.command()

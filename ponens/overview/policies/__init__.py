@@ -1,10 +1,12 @@
-"""Policies: rules over the actions of a trace."""
+"""Policies: rules over the actions of a trace. docs/policies.md describes the language."""
 
-from ponens.trace.model import Evaluation, Trace
+from ponens.overview.policies.check import (
+    Checked,
+    blocks,
+    check_policies,
+    current_evaluations,
+    policies_in,
+    stored_form,
+)
 
-
-def current_evaluations(trace: Trace) -> list[Evaluation]:
-    """The stored evaluations, and one that says so for each attached policy that has none."""
-    evaluated = {evaluation.policy_id for evaluation in trace.evaluations}
-    names = (policy.policy_id or policy.name or "" for policy in trace.policies)
-    return [*trace.evaluations, *(Evaluation(name) for name in names if name not in evaluated)]
+__all__ = ["Checked", "blocks", "check_policies", "current_evaluations", "policies_in", "stored_form"]

@@ -1,0 +1,29 @@
+"""What `ponens trace check` prints."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ponens.overview.policies import Checked
+from ponens.render.text import Page
+
+_WORST_FIRST = ("failed", "unknown", "warning", "passed", "disabled")
+
+
+def _word(checked: Checked) -> str:
+    return "warning" if checked["status"] == "failed" and checked["severity"] != "error" else checked["status"]
+
+
+def policies_text(evaluations: Sequence[Checked], blocked: bool, *, colour: bool = False) -> str:
+    page = Page(colour)
+    if not evaluations:
+        page.heading("The record has no policies. Attach some under `policies`, or give --policy-file.")
+        return str(page)
+    for checked in sorted(evaluations, key=lambda one: _WORST_FIRST.index(_word(one))):
+        name = checked["name"] + ("" if checked["name"] == checked["policy_id"] else f" ({checked['policy_id']})")
+        page.entry(_word(checked), name + ("" if checked.get("applicable", True) else ": its premise never held"))
+        if "note" in checked:
+            page.detail(checked["note"])
+    words = Counter(map(_word, evaluations))
+    tally = ", ".join(f"{words[word]:,} {word}" for word in _WORST_FIRST if words[word])
+    page.heading(f"Policies: {tally}", "blocked" if blocked else "pass")
+    return str(page)
