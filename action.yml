@@ -1,0 +1,172 @@
+name: pytest-ponens
+description: Say where each requirement stands, and block pull requests that delete, skip or weaken its tests.
+branding:
+  icon: check-square
+  color: green
+
+inputs:
+  trace:
+    description: The traces that pytest recorded, as paths or globs, one to a line. Several are merged.
+    default: trace.json
+  file:
+    description: The requirements file. By default bindings.yaml, if there is one.
+  working-directory:
+    description: Where the other paths start.
+    default: .
+  root:
+    description: The project root. By default the folder of the requirements file.
+  base-ref:
+    description: A branch, tag or commit to compare with. By default the base that the event gives.
+  base-trace:
+    description: A trace to compare with. It overrides base-ref and the event.
+  base-command:
+    description: How to run pytest at the base, such as `uv run pytest`. It runs without a shell.
+  ratchet:
+    description: Block only on losses and on requirements that the base met.
+    default: "false"
+  changed-tests:
+    description: Whether changed tests and new patches `block` or only `warn`.
+    default: block
+  only:
+    description: Judge only these requirements, one to a line, and what they depend on.
+  require-approval:
+    description: Count a waiver only once someone with write access, other than the author, approves the head commit.
+    default: "false"
+  comment:
+    description: Whether to comment on the pull request.
+    default: "true"
+  comment-key:
+    description: There is one comment for each key. By default the working directory.
+  comment-from:
+    description: In a workflow_run workflow, the artifact whose report to post. The gate itself does not run.
+  token:
+    description: Fetches the base, reads approvals and comments. The tests never see it.
+    default: ${{ github.token }}
+  python:
+    description: The Python, 3.11 or later, for the Action's own environment. By default it sets up 3.14.
+
+outputs:
+  verdict:
+    description: pass, blocked, lost, or error when the gate could not run.
+    value: ${{ steps.gate.outputs.verdict || 'error' }}
+  exit-status:
+    description: 0 for pass, 1 for blocked, 2 for error and 3 for lost.
+    value: ${{ steps.gate.outputs.exit-status || '2' }}
+  requirements:
+    description: How many requirements there are.
+    value: ${{ steps.gate.outputs.requirements || '0' }}
+  met:
+    description: How many requirements are met.
+    value: ${{ steps.gate.outputs.met || '0' }}
+  open:
+    description: How many requirements are open.
+    value: ${{ steps.gate.outputs.open || '0' }}
+  failed:
+    description: How many requirements have failed.
+    value: ${{ steps.gate.outputs.failed || '0' }}
+  out-of-date:
+    description: How many requirements are out of date.
+    value: ${{ steps.gate.outputs.out-of-date || '0' }}
+  lost:
+    description: How many losses of evidence block.
+    value: ${{ steps.gate.outputs.lost || '0' }}
+  waived:
+    description: How many losses of evidence were waived.
+    value: ${{ steps.gate.outputs.waived || '0' }}
+  base:
+    description: The commit or trace that was compared with, if any.
+    value: ${{ steps.gate.outputs.base }}
+  overview:
+    description: The path of the whole report, as `ponens gate --format json` prints it. Empty on an error.
+    value: ${{ steps.gate.outputs.overview }}
+  comment-url:
+    description: The address of the comment, if one was posted.
+    value: ${{ steps.gate.outputs.comment-url }}
+
+runs:
+  using: composite
+  steps:
+    # The newest Python can parse the source of projects on every older one.
+    - id: python
+      if: inputs.python == ''
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      with:
+        python-version: "3.14"
+        update-environment: false
+
+    - id: install
+      name: Install pytest-ponens in an environment of its own
+      shell: bash
+      env:
+        PONENS_PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+      run: |
+        # The caller's index and proxy apply here; its choices of what to install, and where, do not.
+        unset PYTHONPATH PYTHONHOME PIP_USER PIP_TARGET PIP_PREFIX PIP_CONSTRAINT PIP_REQUIRE_HASHES PIP_NO_DEPS
+        home=$(mktemp -d "$RUNNER_TEMP/ponens-XXXXXX")
+        "$PONENS_PYTHON" -I -m venv "$home"
+        python=$home/bin/python
+        [[ -e $python ]] || python=$home/Scripts/python.exe
+        install() {
+          "$python" -I -m pip install --quiet --disable-pip-version-check --no-compile \
+            --constraint "$GITHUB_ACTION_PATH/action-constraints.txt" "$@"
+        }
+        # An isolated build would take its backend unconstrained.
+        install hatchling
+        install --no-build-isolation "$GITHUB_ACTION_PATH"
+        echo "python=$python" >> "$GITHUB_OUTPUT"
+
+    - id: gate
+      name: Run the gate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PONENS_PYTHON: ${{ steps.install.outputs.python }}
+        PONENS_TOKEN: ${{ inputs.token }}
+        PONENS_TRACE: ${{ inputs.trace }}
+        PONENS_FILE: ${{ inputs.file }}
+        PONENS_ROOT: ${{ inputs.root }}
+        PONENS_BASE_REF: ${{ inputs.base-ref }}
+        PONENS_BASE_TRACE: ${{ inputs.base-trace }}
+        PONENS_BASE_COMMAND: ${{ inputs.base-command }}
+        PONENS_RATCHET: ${{ inputs.ratchet }}
+        PONENS_CHANGED_TESTS: ${{ inputs.changed-tests }}
+        PONENS_ONLY: ${{ inputs.only }}
+        PONENS_REQUIRE_APPROVAL: ${{ inputs.require-approval }}
+        PONENS_COMMENT: ${{ inputs.comment }}
+        PONENS_COMMENT_KEY: ${{ inputs.comment-key }}
+        PONENS_COMMENT_FROM: ${{ inputs.comment-from }}
+      run: |
+        # The base's tests inherit this environment, so the inputs, and above all the token, leave it.
+        export -n PONENS_PYTHON PONENS_TOKEN PONENS_TRACE PONENS_FILE PONENS_ROOT PONENS_BASE_REF PONENS_BASE_TRACE \
+          PONENS_BASE_COMMAND PONENS_RATCHET PONENS_CHANGED_TESTS PONENS_ONLY PONENS_REQUIRE_APPROVAL PONENS_COMMENT \
+          PONENS_COMMENT_KEY PONENS_COMMENT_FROM
+        arguments=(--token-stdin)
+        # Each line that is not blank becomes one argument, after the prefix.
+        each() {
+          while IFS=$' \t\r' read -r line; do
+            if [[ -n $line ]]; then arguments+=("$1$line"); fi
+          done <<< "$2"
+        }
+        is_true() {
+          case $2 in
+            true | True | TRUE) return 0 ;;
+            false | False | FALSE) return 1 ;;
+          esac
+          echo "::error title=Gate could not run::The input $1 must be true or false."
+          exit 2
+        }
+        each --file= "$PONENS_FILE"
+        each --cwd= "$PONENS_ROOT"
+        if [[ -n $PONENS_BASE_TRACE ]]; then each --base= "$PONENS_BASE_TRACE"; else each --base-ref= "$PONENS_BASE_REF"; fi
+        each --base-command= "${PONENS_BASE_COMMAND//$'\n'/ }"
+        each --changed-tests= "$PONENS_CHANGED_TESTS"
+        each --only= "$PONENS_ONLY"
+        each --comment-key= "${PONENS_COMMENT_KEY//$'\n'/ }"
+        each --comment-from= "$PONENS_COMMENT_FROM"
+        if is_true ratchet "$PONENS_RATCHET"; then arguments+=(--ratchet); fi
+        if is_true require-approval "$PONENS_REQUIRE_APPROVAL"; then arguments+=(--require-approval); fi
+        if ! is_true comment "$PONENS_COMMENT"; then arguments+=(--no-comment); fi
+        arguments+=(--)
+        each "" "$PONENS_TRACE"
+        # With exec, no parent process is left that has the token in its environment.
+        exec "$PONENS_PYTHON" -I -X utf8 -m ponens github "${arguments[@]}" <<< "$PONENS_TOKEN"

@@ -1,0 +1,110 @@
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from ponens.cli.console import as_json, note, say, wants_colour
+from ponens.cli.options import PATH, gate_options
+from ponens.errors import PonensError
+from ponens.files import write_atomic
+from ponens.github.annotations import annotations
+from ponens.github.api import Api
+from ponens.github.job import Job, read_job
+from ponens.github.judge import findings_for, with_approval
+from ponens.github.places import Places
+from ponens.github.publishing import Outcome, Publisher, outputs_of
+from ponens.github.relay import REPORT_NAME
+from ponens.github.runner import Level, command, set_outputs
+from ponens.overview.gate import decide
+from ponens.overview.view import GateReport
+from ponens.render.text import gate_text
+from ponens.workspace.gating import GateRequest
+
+
+def _tell(level: Level, message: str) -> None:
+    say(command(level, message, title="ponens"))
+
+
+def _job() -> Job:
+    try:
+        return read_job(os.environ)
+    except PonensError as error:
+        set_outputs(outputs_of(error))
+        raise
+
+
+def _save(report: GateReport, path: Path | None) -> str:
+    """Where the report now is."""
+    try:
+        path = path or Path(tempfile.mkdtemp(prefix="ponens-", dir=os.environ.get("RUNNER_TEMP"))) / REPORT_NAME
+        write_atomic(path, as_json(report))
+    except (PonensError, OSError) as error:
+        _tell("warning", f"The overview was not saved: {error}")
+        return ""
+    return os.path.abspath(path)
+
+
+def _publish(publisher: Publisher, outcome: Outcome, places: Places | None, overview: str, comment: bool) -> None:
+    job = publisher.job
+    publisher.outputs({**outputs_of(outcome), "overview": overview, "comment-url": ""})
+    publisher.summary(outcome, places)
+    if comment and job.event.pull_request:
+        publisher.comment(outcome, places, job.event.pull_request, job.run_id)
+
+
+@click.command()
+@gate_options
+@click.option("--comment/--no-comment", default=True, help="Whether to comment on the pull request.  [default: yes]")
+@click.option("--comment-key", metavar="KEY", help="There is one comment per key.  [default: the working directory]")
+@click.option("--require-approval", is_flag=True, help="Count waivers only once the head commit is approved.")
+@click.option("--overview", type=PATH, help="Where to save the report as JSON.  [default: under RUNNER_TEMP]")
+@click.option("--comment-from", metavar="ARTIFACT", help="On workflow_run: only post the report that run uploaded.")
+@click.option("--token-stdin", is_flag=True, help="Read the token from standard input, not from GITHUB_TOKEN.")
+def github(
+    request: GateRequest,
+    comment: bool,
+    comment_key: str | None,
+    require_approval: bool,
+    overview: Path | None,
+    comment_from: str | None,
+    token_stdin: bool,
+) -> None:
+    """Run the gate in a GitHub Actions job.
+
+    Adds the pull request's comment, the job summary, annotations and step outputs. The base comes from the event
+    unless --base or --base-ref gives one, and a TRACE may be a glob. The exit status is the gate's, whether or not
+    GitHub accepts the comment.
+
+    \b
+    Examples:
+      ponens github
+      ponens github 'traces/**/*.json' --require-approval
+      ponens github --base base.json --comment-key py313
+    """
+    token = (sys.stdin.readline() if token_stdin else os.environ.get("GITHUB_TOKEN", "")).strip()
+    job = _job()
+    api = Api(job, token)
+    publisher = Publisher(job, api, comment_key, _tell)
+    if comment_from:
+        if job.event.workflow_run is None:
+            raise PonensError("`comment-from` needs a workflow_run event", "Leave it out of the workflow that tests.")
+        publisher.relay(job.event.workflow_run, comment_from)
+        return
+    try:
+        workspace = request.workspace()
+        findings = findings_for(request, workspace, job, token, _tell, note)
+        report = (
+            with_approval(findings, request, job, api, _tell) if require_approval else decide(findings, request.rules)
+        )
+    except Exception as error:
+        # Whatever went wrong, the last commit's green comment must not be left standing.
+        known = error if isinstance(error, PonensError) else PonensError("ponens crashed", "The job's log says where.")
+        say(command("error", known.message, known.hint, title="Gate could not run"))
+        _publish(publisher, known, None, "", comment)
+        raise
+    places = Places(job, workspace.project)
+    say("\n".join([gate_text(report, colour=wants_colour()), *annotations(report, places)]))
+    _publish(publisher, report, places, _save(report, overview), comment)
+    sys.exit(report["verdict"]["exit_status"])

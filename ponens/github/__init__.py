@@ -1,0 +1,1 @@
+"""The gate on GitHub: the event, the base, the comment, annotations and outputs."""

@@ -1,0 +1,69 @@
+"""Running the gate as the event calls for."""
+
+import glob
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ponens.errors import PonensError
+from ponens.github.api import Api, Trouble
+from ponens.github.approval import approver
+from ponens.github.base import Clone, find_base
+from ponens.github.job import Job
+from ponens.github.runner import Level
+from ponens.overview.gate import Findings, decide
+from ponens.overview.view import GateReport
+from ponens.workspace.gating import GateRequest, gather
+from ponens.workspace.reading import DEFAULT_TRACE, Workspace
+
+Tell = Callable[[Level, str], None]
+
+
+def _expand(patterns: Sequence[Path]) -> Iterator[Path]:
+    for pattern in patterns:
+        if os.path.lexists(pattern) or glob.escape(str(pattern)) == str(pattern):
+            yield pattern
+        elif found := sorted(glob.glob(str(pattern), recursive=True)):
+            yield from map(Path, found)
+        else:
+            raise PonensError(
+                f"{pattern}: matches no file",
+                "Patterns start at the working directory. Traces from other jobs must be downloaded first.",
+            )
+
+
+def _for_a_clone(findings: Findings, request: GateRequest, workspace: Workspace) -> Findings:
+    """The command that accepts a loss is typed in a clone, where one run takes the place of the job's shards."""
+    project = workspace.project
+    committed = [path for path in request.traces if project.relative(path) in project.tracked]
+    if not findings.comparison or len(request.traces) - len(committed) < 2:
+        return findings
+    command = replace(request, traces=(DEFAULT_TRACE, *committed)).waive_command()
+    return replace(findings, comparison=replace(findings.comparison, waive_command=command))
+
+
+def findings_for(
+    request: GateRequest, workspace: Workspace, job: Job, token: str, tell: Tell, progress: Callable[[str], None]
+) -> Findings:
+    request = replace(request, traces=tuple(dict.fromkeys(_expand(request.traces))))
+    if not request.base:
+        base = find_base(job, Clone(workspace.project.root, job.server_url, token), request.base_ref)
+        request = replace(request, base_ref=base)
+        if base is None:
+            tell("notice", "This event has no base, so lost evidence was not looked for. `base-ref` names one.")
+    return _for_a_clone(gather(request, workspace, progress), request, workspace)
+
+
+def with_approval(findings: Findings, request: GateRequest, job: Job, api: Api, tell: Tell) -> GateReport:
+    """The report in which waivers count only if the pull request, where there is one, is approved."""
+    report, pull = decide(findings, request.rules), job.event.pull_request
+    if pull is None or not report["integrity"].get("waived"):
+        return report
+    try:
+        if login := approver(api, pull):
+            tell("notice", f"The waivers count: {login} approved {pull.head.sha[:12]}.")
+            return report
+    except Trouble as trouble:
+        tell("warning", f"The approvals could not be read, so no waiver counts: {trouble}. Run the job again.")
+    return decide(findings, replace(request.rules, waivers_approved=False))

@@ -1,0 +1,234 @@
+"""The gate's report as GitHub-flavoured Markdown: the verdict, what changed, what to type, and the rest folded."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ponens.overview.view import Cause, Change, GapView, GateReport, Location, Loss, RequirementView, State
+from ponens.overview.words import WORST_FIRST, count
+from ponens.render.budget import Section, fit, row
+from ponens.render.escaping import block, code, text
+from ponens.render.text import evidence_of, place, problems_first
+
+T = TypeVar("T")
+
+# Entities, so that the source is safe on an ASCII console.
+_PASS, _BLOCKED, _WARNING, _ARROW, _DOT = "&#x2705;", "&#x274C;", "&#x26A0;&#xFE0F;", "&rarr;", " &middot; "
+_COMMAND = re.compile(r"(?:^|(?<=: ))(?:pytest|ponens) .*")
+_QUOTED = re.compile(r"(?<!\S)`([^`]+)`([.,:;]?)(?!\S)")
+_LONGEST_NAME, _LONGEST_TEXT, _LONGEST_COMMAND = 200, 400, 2000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What differs between a comment, a job summary and standard output. The strings are Markdown."""
+
+    limit: int | None = None
+    """In bytes."""
+    diff_lines: int | None = None
+    link: Callable[[Location], str | None] = lambda _: None
+    """The address of a place in the project, if it has one."""
+    subject: str = ""
+    """Tells this verdict from others on the same page."""
+    folder: str = ""
+    """Where commands are to be typed, unless at the top of the repository."""
+    footer: str = ""
+    fuller: str = "`ponens gate` prints everything."
+    """Where to find what was left out."""
+
+
+def _clip(value: object, most: int) -> str:
+    whole = str(value)
+    return whole if len(whole) <= most else whole[: most - 3] + "..."
+
+
+def _name(value: object) -> str:
+    return code(_clip(value, _LONGEST_NAME))
+
+
+def _names(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(map(_name, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _prose(value: object) -> str:
+    """A sentence in which `this` is code."""
+    *pieces, last = _QUOTED.split(_clip(value, _LONGEST_TEXT))
+    triples = zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
+    parts = [part for before, quoted, stop in triples for part in (text(before), code(quoted) + stop)]
+    return " ".join(filter(None, [*parts, text(last)]))
+
+
+def _advice(value: str) -> str:
+    """A remedy, with the command that ends it ready to copy."""
+    found = _COMMAND.search(value)
+    if not found:
+        return _prose(value)
+    return f"{_prose(value[: found.start()])} {code(_clip(found.group(), _LONGEST_COMMAND))}".lstrip()
+
+
+def _state(state: State) -> str:
+    return state.replace("_", " ")
+
+
+def _title(requirement: RequirementView) -> str:
+    label = "" if requirement["label"] == requirement["id"] else " " + _prose(requirement["label"])
+    return _name(requirement["id"]) + label
+
+
+def _heading(icon: str, headline: str, layout: Layout) -> str:
+    return f"### {icon} {_prose(headline)}" + (f" ({layout.subject})" if layout.subject else "")
+
+
+class _Page:
+    def __init__(self, report: GateReport, layout: Layout) -> None:
+        self.report = report
+        self.layout = layout
+        self.changes = {change["id"]: change for change in report["changes"]}
+        self.requirements = {requirement["id"]: requirement for requirement in report["requirements"]}
+
+    def place(self, location: Location) -> str:
+        address = self.layout.link(location)
+        return f"[{_name(place(location))}]({address})" if address else _name(place(location))
+
+    def top(self) -> str:
+        verdict, summary = self.report["verdict"], self.report["summary"]
+        numbers = (summary["failed"], summary["out_of_date"], summary["open"], summary["met"])
+        tally = ", ".join(f"{n:,} {_state(state)}" for state, n in zip(WORST_FIRST, numbers, strict=True) if n)
+        compared = f"Compared with {_name(verdict['base'])}." if verdict["base"] else "Not compared with a base."
+        heading = _heading(_PASS if verdict["state"] == "pass" else _BLOCKED, verdict["headline"], self.layout)
+        return f"{heading}\n\nRequirements: {tally or 'none'}. {compared}"
+
+    def diff(self, lines: Sequence[str]) -> str:
+        shown = [_clip(line, _LONGEST_NAME) for line in lines[: self.layout.diff_lines]]
+        more = [f" ... and {count(len(lines) - len(shown), 'more line')}"] if len(lines) > len(shown) else []
+        return block(shown + more, "diff")
+
+    def loss(self, loss: Loss, *, counts: bool = False) -> str:
+        facts = [self.place(loss["location"])] if "location" in loss else []
+        if names := loss.get("requirements"):
+            facts.append(f"evidence for {_names(names)}")
+        if (tests := loss.get("tests")) and tests != [loss["id"]]:
+            facts.append(f"{count(len(tests), 'test')}: {_names(tests)}")
+        what = _prose(loss["what"][:1].upper() + loss["what"][1:])
+        parts = ["<br>".join(filter(None, [f"{what} {_name(loss['id'])} {_prose(loss['detail'])}", _DOT.join(facts)]))]
+        parts += [self.diff(lines)] if (lines := loss.get("diff")) else []
+        if counts and (waiver := loss.get("waiver")):
+            parts.append(f"**Waiver awaits approval:** {_prose(waiver['reason'])} ({_name(waiver['file'])})")
+        elif counts and "remedy" in loss:
+            parts.append(_advice(loss["remedy"]))
+        return "\n\n".join(parts)
+
+    def standing(self, requirement: RequirementView) -> str:
+        """The state, and how it differs from the base's."""
+        now, change = f"**{_state(requirement['state'])}**", self.changes.get(requirement["id"])
+        if change is None:
+            return now
+        return f"{_state(change['before'])} {_ARROW} {now}" if change["before"] else f"new, {now}"
+
+    def why(self, requirement: RequirementView) -> str:
+        if requirement["state"] == "met":
+            return _prose(evidence_of(requirement))
+        reason = requirement["reason"] or ""
+        said = code(_clip(reason, _LONGEST_TEXT)) if requirement["state"] == "failed" else _prose(reason)
+        return said + (f"<br>{self.place(requirement['location'])}" if "location" in requirement else "")
+
+    def requirement(self, requirement: RequirementView) -> str:
+        return row(_title(requirement), self.standing(requirement), self.why(requirement))
+
+    def change(self, change: Change) -> str:
+        if requirement := self.requirements.get(change["id"]):
+            return self.requirement(requirement)
+        return row(_name(change["id"]), f"{_state(change['before'] or 'open')} {_ARROW} **removed**", "")
+
+    def gap(self, gap: GapView) -> str:
+        where = f"<br>{self.place(gap['location'])}" if "location" in gap else ""
+        return row(_name(gap.get("requirement", gap["id"])), _prose(gap["statement"] or gap["state"]) + where)
+
+    def waivers(self) -> list[str]:
+        covered: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for loss in self.report["integrity"].get("waived", ()):
+            if waiver := loss.get("waiver"):
+                covered[waiver["file"], waiver["reason"]].append(loss["id"])
+        return [
+            row(self.place({"file": file, "line": None}), _prose(reason), _names(names))
+            for (file, reason), names in covered.items()
+        ]
+
+    def steps(self) -> list[str]:
+        """Steps that come to the same command are shown once. Those for what does not block are left to `gate`."""
+        verdict, lost, entries = self.report["verdict"], self.report["integrity"]["lost"], []
+        if any("waiver" in loss for loss in lost):
+            entries.append(
+                "A waiver counts once someone with write access, other than the author, approves the latest commit. "
+                "The gate must then run again."
+            )
+        if verdict["waive_command"] and not all("waiver" in loss for loss in lost):
+            command = block([_clip(verdict["waive_command"], _LONGEST_COMMAND)], "sh")
+            entries.append(f"To accept the losses, record a run, then commit the file that this writes:\n\n{command}")
+        blocking = set(verdict["blocked_by"])
+        grouped: dict[str, dict[str, None]] = defaultdict(dict)
+        for step in self.report["next"]:
+            if (name := step["requirement"]) and name in blocking and step["suggested"] and step["kind"] != "gap":
+                grouped[step["suggested"]][name] = None
+        return entries + [f"{_names(list(names))}: {_advice(advice)}" for advice, names in grouped.items()]
+
+    def sections(self) -> list[Section]:
+        report, integrity = self.report, self.report["integrity"]
+        blocking = set(report["verdict"]["blocked_by"])
+        # Among requirements in the same state, those that this change affected come first.
+        ordered = problems_first(sorted(report["requirements"], key=lambda one: one["id"] not in self.changes))
+        blockers = [one for one in ordered if one["id"] in blocking]
+        changes = [change for change in report["changes"] if change["id"] not in blocking]
+        changes.sort(key=lambda change: (change["after"] == "met", change["before"] != "met"))
+        same = [one for one in ordered if one["id"] not in blocking and one["id"] not in self.changes]
+        unmet, met = ([one for one in same if (one["state"] == "met") == wanted] for wanted in (False, True))
+        columns, steps = ("Requirement", "State", "Evidence"), self.steps()
+        where = f", in {self.layout.folder}" if self.layout.folder else ""
+        return [
+            _section("Evidence lost", integrity["lost"], lambda loss: self.loss(loss, counts=True), 1),
+            _section("Requirements that block", blockers, self.requirement, 3, columns),
+            _section("Other causes", report["verdict"]["causes"], _cause, 2, ("Cause", "Remedy")),
+            _section("Waivers used", self.waivers(), str, 0, ("Waiver", "Reason", "Accepts the loss of")),
+            _section("Warnings", integrity.get("warnings", []), self.loss, 5),
+            _section("Other changes" if blockers else "Changes", changes, self.change, 6, columns),
+            Section(f"Next{where}", len(steps), iter(steps), 7),
+            _section("What was waived", integrity.get("waived", []), self.loss, 4, folded=True),
+            _section("Not met, and not blocking", unmet, self.requirement, 8, columns, folded=True),
+            _section("Gaps", report["gaps"], self.gap, 9, ("Requirement", "Gap"), folded=True),
+            _section("Still met" if report["changes"] else "Met", met, self.met, 10, columns[::2], folded=True),
+        ]
+
+    def met(self, requirement: RequirementView) -> str:
+        return row(_title(requirement), self.why(requirement))
+
+
+def _cause(cause: Cause) -> str:
+    return row(_prose(cause["message"]), _advice(cause["remedy"]))
+
+
+def _section(
+    title: str,
+    items: Sequence[T],
+    render: Callable[[T], str],
+    rank: int,
+    columns: Sequence[str] = (),
+    *,
+    folded: bool = False,
+) -> Section:
+    return Section(f"{title} ({len(items):,})", len(items), map(render, items), rank, columns, folded)
+
+
+def gate_markdown(report: GateReport, layout: Layout | None = None) -> str:
+    layout = layout or Layout()
+    page = _Page(report, layout)
+    apology = f"_The least important rows were left out to stay under GitHub's size limit._ {layout.fuller}"
+    return fit(page.top(), page.sections(), layout.footer, layout.limit, apology)
+
+
+def error_markdown(message: str, hint: str, layout: Layout) -> str:
+    """What stands in for the report when there is no verdict."""
+    heading = _heading(_WARNING, "Gate could not run, so there is no verdict", layout)
+    parts = [heading, block([_clip(message, _LONGEST_COMMAND)]), _advice(hint), layout.footer]
+    return "\n\n".join(filter(None, parts)) + "\n"
