@@ -1,6 +1,6 @@
 """The builders through which the plugin, the SDK and the command line add to a trace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ponens.files import Json
 
@@ -35,6 +35,10 @@ class Appender:
         self._catch_up()
         return artifact_id in self._artifact_ids
 
+    def has_action(self, step: int) -> bool:
+        self._catch_up()
+        return step in self._actions
+
     def action(self, type: str, category: str = "activity", **fields: object) -> int:
         """Append an action and return its id. Fields that are None are left out."""
         self._catch_up()
@@ -65,3 +69,11 @@ class Appender:
             action["outputs"] = action.get("outputs") or []
             action["outputs"].append(artifact_id)
         return artifact_id
+
+    def produced(self, artifacts: Iterable[Json], step: int, derived_from: Sequence[str] = ()) -> list[str]:
+        """Append ready-made artifacts that have no ids yet, and return their ids."""
+        names = []
+        for artifact in artifacts:
+            names.append(self.artifact(artifact["artifact_type"], step=step, derived_from=derived_from))
+            self.trace["artifacts"][-1].update(artifact)
+        return names

@@ -1,17 +1,26 @@
 """Storing what evidence stood on."""
 
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+import msgspec
 
 from ponens.bindings.model import Requirement
 from ponens.source.closure import Closures, Masks
 from ponens.source.graph import Graph, Node, Observed, Use
 from ponens.source.modules import Modules, import_names
-from ponens.source.outline import IMPORT, WHOLE
+from ponens.source.outline import IMPORT, WHOLE, Outline, Part
 from ponens.source.symbols import is_python, matching
 from ponens.trace.store import Basis, File, Slice, Store, Unit
+from ponens.workspace.contracts import CONTRACTS, contracts_in
 from ponens.workspace.inputs import BYTES, GLOB, NOT_ONE_FILE, SOURCES, Inputs
 
 UNSTABLE = "changed during the run"
+LOCK_FILES = (
+    *("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pixi.lock", "pylock*.toml", "requirements*.txt"),
+    *("requirements/*.txt", "constraints*.txt"),
+)
+_DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 
 
 def declared_inputs(requirement: Requirement) -> list[Node]:
@@ -91,11 +100,21 @@ class StaticBases:
                         pending += self._modules.loaded_by(f"{self._modules.absolute(path, module)}.{attribute}")
         return found
 
-    def put(self, store: Store, symbols: Iterable[Unit], others: Iterable[Node] = ()) -> str:
-        """`symbols` are (file, symbol) pairs as a requirement spells them; `others` are taken as they are."""
+    def _with_contracts(self, path: str, outline: Outline) -> Outline:
+        """A contract is code that runs: it can name constants and call helpers that the body never does."""
+        parts = {}
+        for name, stated in contracts_in(self._inputs.read(path) or b"").items():
+            chains = {tuple(word.split(".")) for _, clause in stated for word in _DOTTED_NAME.findall(clause)}
+            attributes = {word for _, clause in stated for word in re.findall(r"\.(\w+)", clause)}
+            parts[CONTRACTS + name] = Part(is_function=True, chains=chains, attributes=attributes)
+        return msgspec.structs.replace(outline, parts=outline.parts | parts)
+
+    def _close(self, symbols: Iterable[Unit], others: Iterable[Node], contracts: bool) -> tuple[Closures, Masks]:
         symbols = list(symbols)
         python = self._imported(path for path, _ in symbols if is_python(path))
         outlines = {path: self._inputs.outline(path, False) for path in python}
+        if contracts:
+            outlines = {path: found and self._with_contracts(path, found) for path, found in outlines.items()}
         at_import = {
             path: [(path, chain[0], Use.MAY_HAVE_RUN) for chain in found.parts[IMPORT].chains]
             for path, found in outlines.items()
@@ -113,4 +132,32 @@ class StaticBases:
                 nodes += [(path, key, Use.MAY_HAVE_RUN) for key in (name, *related)]
         closures = Closures(Graph(outlines, self._modules, Observed(at_import)))
         masks = closures.of(nodes)
+        while contracts:
+            owners = {(path, key.partition(".")[0]) for path, key in _units(closures, masks)}
+            nodes += [
+                (path, CONTRACTS + name, Use.MAY_HAVE_RUN)
+                for path, name in sorted(owners)
+                if (found := outlines.get(path)) and name in found.symbols
+            ]
+            before, masks = masks, closures.of(nodes)
+            contracts = masks != before
+        return closures, masks
+
+    def reached(self, symbols: Iterable[Unit]) -> list[Unit]:
+        """The functions that these symbols, or their contracts, could call. They are among them."""
+        closures, masks = self._close(symbols, (), contracts=True)
+        units = (unit for unit in _units(closures, masks) if not unit[1].startswith(CONTRACTS))
+        return sorted(unit for unit in units if closures.graph.part(*unit).is_function)
+
+    def put(
+        self, store: Store, symbols: Iterable[Unit], others: Iterable[Node] = (), *, contracts: bool = False
+    ) -> str:
+        """`symbols` are (file, symbol) pairs as a requirement spells them; `others` are taken as they are."""
+        closures, masks = self._close(symbols, others, contracts)
         return BasisWriter(store, closures, self._inputs, lambda _: False).put(masks)
+
+
+def _units(closures: Closures, masks: Masks) -> Iterator[Unit]:
+    for page, mask in masks.items():
+        path, keys = closures.pages[page]
+        yield from ((path, key) for position, key in enumerate(keys) if mask >> position & 1)

@@ -3,7 +3,7 @@
 import platform
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -138,17 +138,23 @@ class Recorder:
         payload: Json,
         run: Run,
         artifact_type: str = "ConformanceResult",
+        *,
+        beside: Callable[[Artifact], bool] = lambda _: False,
         **stamped: Any,
     ) -> str:
-        """Append one result. `payload` gives at least `status` and `oracle`, and `stamped` further Stamp fields."""
+        """Append one result. `payload` gives at least `status` and `oracle`, and `stamped` further Stamp fields.
+
+        It replaces the current results for the same package, except those that it is to stand `beside`.
+        """
         earlier = self.current(requirement, row, payload["oracle"]["id"], run.label, artifact_type)
+        replaced = (old.id for old, its in earlier if its.package == stamped.get("package") and not beside(old))
         stamp = Stamp(
             VERSION,
             requirement.id,
             self.store.put(requirement.definition()),
             self.store.put(run),
             run.label,
-            tuple(sorted(artifact.id for artifact, old in earlier if old.package == stamped.get("package"))),
+            tuple(sorted(replaced)),
             **stamped,
         )
         path = row.file or "."

@@ -1,0 +1,1 @@
+"""The circulation rules of a small library."""

@@ -1,0 +1,86 @@
+"""`ponens verify`: evidence from an oracle."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ponens.cli.console import note, say, say_json, wants_colour
+from ponens.cli.options import cwd_option, file_option, json_option, one_trace
+from ponens.errors import PonensError
+from ponens.files import Json, parse_json, read_json
+from ponens.oracles.registry import resolve
+from ponens.oracles.verifying import Recorded, Request, verify_requirements, verify_target
+from ponens.overview.words import count
+from ponens.render.text import Page
+from ponens.workspace.reading import default_file, open_workspace
+
+_WORST_FIRST = ("failed", "out_of_date", "unknown", "passed")
+
+
+def _target(text: str, example: str) -> Json:
+    hint = f"Give a JSON object, or @FILE. For example: --target '{example or '{}'}'"
+    target = read_json(Path(text[1:]), hint) if text.startswith("@") else parse_json(text, "--target", hint)
+    if not isinstance(target, dict):
+        raise PonensError("--target is not a JSON object", hint)
+    return target
+
+
+def _text(recorded: list[Recorded], request: Request) -> str:
+    page = Page(wants_colour())
+    for one in sorted(recorded, key=lambda one: _WORST_FIRST.index(one["status"])):
+        about = ": ".join(filter(None, (one["requirement"], one["symbol"]))) or one["artifact_id"]
+        page.entry(one["status"], about + (f"  ({one['grade']})" if one["grade"] and one["status"] == "passed" else ""))
+        for line in filter(None, (one["detail"], one["warning"])):
+            page.detail(line)
+    page.heading(f"Record: {count(len(recorded), 'result')} from {request.oracle.id} added to {request.trace}")
+    return str(page)
+
+
+@click.command()
+@one_trace
+@click.option("--oracle", "oracle_id", metavar="ID", required=True, help="One of `ponens oracle list`.")
+@click.option("--target", metavar="JSON", default="{}", help="What to check, as `ponens oracle show` has it; or @FILE.")
+@click.option("--requirement", "ids", metavar="ID", multiple=True, help="Record the evidence for this requirement.")
+@click.option("--label", metavar="LABEL", help="Label the evidence, for requirements with `needs:`.")
+@click.option("--package", metavar="GLOB", help="Tie the evidence to the digest of this built package.")
+@file_option
+@cwd_option
+@json_option
+def verify(
+    trace: Path,
+    oracle_id: str,
+    target: str,
+    ids: tuple[str, ...],
+    label: str | None,
+    package: str | None,
+    file: Path | None,
+    cwd: Path | None,
+    as_json: bool,
+) -> None:
+    """Ask an oracle for evidence, and add it to the record.
+
+    Evidence for a requirement carries digests of the code, and goes out of date when that changes. Exits 0 if
+    every result is a pass, 1 if one failed or reached no verdict, and 2 if nothing could be recorded.
+
+    \b
+    Examples:
+      ponens verify --requirement fee-cap --oracle crosshair
+      ponens verify signoffs.json --requirement wording --oracle attestor \\
+          --target '{"signer": "your name"}'
+      ponens verify --requirement installs --oracle subprocess-tester \\
+          --target '{"command": "make smoke"}' --label clean-install --package 'dist/*.whl'
+    """
+    if package is not None and not ids:
+        raise click.UsageError("--package needs --requirement.")
+    if label is not None and not label.strip():
+        raise click.UsageError("--label is empty. Name one of the requirement's `needs:`.")
+    oracle = resolve(oracle_id)
+    request = Request(trace, oracle, _target(target, oracle.example), label and label.strip(), package, note)
+    workspace = open_workspace((file or default_file(cwd or Path())) if ids or file else None, cwd)
+    recorded = verify_requirements(request, workspace, ids) if ids else verify_target(request, workspace.project.root)
+    if as_json:
+        say_json(recorded)
+    else:
+        say(_text(recorded, request))
+    sys.exit(0 if {one["status"] for one in recorded} == {"passed"} else 1)

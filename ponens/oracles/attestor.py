@@ -1,0 +1,51 @@
+"""A person's sign-off."""
+
+from typing import Any, Literal
+
+from ponens.files import Json
+from ponens.oracles.contract import Oracle
+from ponens.oracles.targets import Target, Words, instant, read_target, timestamp
+from ponens.trace.storage import utc_now
+
+
+class _Target(Target, kw_only=True):
+    signer: Words
+    disposition: Literal["approved", "rejected", "changes_requested", "pending"] = "approved"
+    claim_ref: str | None = None
+    note: str | None = None
+    valid_until: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.valid_until is not None:
+            self.valid_until = timestamp(instant(self.valid_until))
+
+
+class AttestorOracle(Oracle):
+    id = "attestor"
+    name = "Sign-off"
+    oracle_type = "attestor"
+    evidence_strength = "attested"
+    produces = ("UserApproval",)
+    description = "Records that someone approved or rejected a claim. It does not check who they are."
+    example = '{"signer": "your name", "disposition": "approved", "note": "what you checked"}'
+
+    def invoke(self, target: Any, context: Json | None = None) -> list[Json]:
+        asked = read_target(self, target, _Target)
+        claim = asked.claim_ref or (context or {}).get("requirement") or asked.target_symbol or "the claim"
+        statement = f"{claim}: {asked.disposition.replace('_', ' ')} by {asked.signer}"
+        refused = asked.disposition in ("rejected", "changes_requested")
+        payload = {
+            "status": asked.disposition,
+            "disposition": asked.disposition,
+            "signer": asked.signer,
+            "statement": statement,
+            "claim_ref": asked.claim_ref,
+            "note": asked.note,
+            "counterexample": ": ".join(filter(None, (statement, asked.note))) if refused else None,
+            "target_symbol": asked.target_symbol,
+            "observed_at": utc_now(),
+            "valid_until": asked.valid_until,
+        }
+        return [
+            {"artifact_type": "UserApproval", "artifact_role": "AuditEvidenceRole", "name": claim, "payload": payload}
+        ]

@@ -1,0 +1,46 @@
+"""From an oracle's results to the one result of a requirement's row."""
+
+from collections.abc import Callable
+
+from ponens.bindings.model import Row
+from ponens.files import Json
+from ponens.oracles.contract import Oracle
+from ponens.oracles.honesty import attribution, status_of, verdict_of
+from ponens.overview.results import read_result
+from ponens.trace.model import Artifact
+from ponens.trace.vocabulary import strength_rank
+
+_CARRIED = ("counterexample", "note", "command", "engine", "engine_version", "property", "signer", "source")
+
+
+def conformance(oracle: Oracle, results: list[Json], row: Row) -> Json:
+    """What an oracle's results add up to for one row: any failure fails it, and only passes pass it."""
+    about = [one for one in results if not row.symbol or one.get("target_symbol") in (None, row.symbol)]
+    if not about:
+        return {"status": "unknown", "note": f"{oracle.id} gave no result for it"} | attribution(oracle, None)
+    order = ("failed", "unknown", "passed")
+    decisive = min(about, key=lambda one: (order.index(verdict_of(one)), -strength_rank(one.get("evidence_strength"))))
+    status = verdict_of(decisive)
+    payload = {key: str(decisive[key]) for key in _CARRIED if key in decisive}
+    payload |= {"note": payload.get("note", f"{oracle.id} said {status_of(decisive)}")} if status == "unknown" else {}
+    findings = decisive.get("findings")
+    ends = [until for one in about if (until := one.get("fingerprint", {}).get("valid_until", one.get("valid_until")))]
+    return {
+        "status": status,
+        **payload,
+        **({"findings": list(map(str, findings))} if isinstance(findings, list) else {}),
+        **({"fingerprint": {"valid_until": min(ends)}} if ends else {}),
+        **attribution(oracle, None if status == "unknown" else decisive.get("evidence_strength")),
+    }
+
+
+def outlasts(payload: Json) -> Callable[[Artifact], bool]:
+    """No verdict is no answer to a failure, and a pass does not displace a stronger one."""
+
+    def stays(earlier: Artifact) -> bool:
+        result = read_result(earlier)
+        if payload["status"] == "passed":
+            return result.verdict == "pass" and result.rank < strength_rank(payload.get("evidence_strength"))
+        return payload["status"] == "unknown" and result.verdict == "fail"
+
+    return stays

@@ -1,0 +1,182 @@
+"""CrossHair, which checks the contracts of Python functions by symbolic execution."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ponens.errors import PonensError
+from ponens.files import Json
+from ponens.oracles.contract import Oracle
+from ponens.oracles.programs import run
+from ponens.oracles.reasoning import verification_result
+from ponens.oracles.targets import Seconds, Target, read_target, root_of
+from ponens.source.modules import import_names
+from ponens.source.spelling import parse
+from ponens.source.symbols import Definition, definitions, matching
+from ponens.trace.store import Unit
+from ponens.workspace.basis import StaticBases
+from ponens.workspace.contracts import clauses, contracts_in
+from ponens.workspace.inputs import Inputs
+from ponens.workspace.project import Project
+
+CONFIRMED = "Confirmed over all paths."
+_MESSAGE = re.compile(r"^(.+?):(\d+): (info|error): (.*?)\r?$", re.MULTILINE)
+_NOT_REFUTED = ("SideEffectDetected", "NotDeterministic")
+_DECORATED = re.compile(rb"^\s*(?:import|from)\s+(?:icontract|deal)\b", re.MULTILINE)
+
+
+class _Target(Target, kw_only=True):
+    file: str
+    per_condition_timeout: Seconds = 30
+    timeout: Seconds = 600
+
+
+class _Message(NamedTuple):
+    path: str
+    line: int
+    is_error: bool
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.text}"
+
+
+class _Undecided(Exception):
+    """Why there is neither a proof nor a counterexample."""
+
+
+class _Analysis:
+    def __init__(self, asked: _Target, root: Path) -> None:
+        self.asked = asked
+        self.project = Project(root)
+        self.inputs = Inputs(self.project)
+        self.path = self.project.relative(self.project.root / asked.file)
+        longest_first = sorted(import_names(self.project.files).items(), key=lambda pair: -len(pair[0]))
+        self._modules = {path: name for name, path in longest_first}
+
+    def _definitions(self, path: str) -> dict[str, Definition]:
+        tree = parse(self.inputs.read(path) or b"")
+        return dict(definitions(tree)) if tree else {}
+
+    def subjects(self) -> list[Unit]:
+        """What is to be proved. An empty name stands for the whole module."""
+        if self.path not in self._modules:
+            raise _Undecided(f"{self.path} is not a Python module of this project")
+        if (symbol := self.asked.target_symbol) is None:
+            return [(self.path, "")]
+        if not (names := matching(symbol, self._definitions(self.path))):
+            raise _Undecided(f"{symbol} was not found in {self.path}")
+        return [(self.path, name) for name in names]
+
+    def within(self, subjects: list[Unit]) -> dict[str, Definition]:
+        return {
+            name: definition
+            for name, definition in self._definitions(self.path).items()
+            if any(not outer or f"{name}.".startswith(f"{outer}.") for _, outer in subjects)
+        }
+
+    def _environment(self, paths: list[str]) -> dict[str, str]:
+        """The project's own files come first, so that an installed copy is not what gets proved."""
+        roots = []
+        for path in paths:
+            depth = self._modules[path].count(".") + path.endswith("__init__.py")
+            roots.append(str((self.project.root / path).parents[depth]))
+        search = os.pathsep.join(filter(None, dict.fromkeys([*roots, os.environ.get("PYTHONPATH", "")])))
+        return os.environ | {"PYTHONPATH": search, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONIOENCODING": "utf-8"}
+
+    def check(self, units: list[Unit]) -> list[_Message]:
+        names = [f"{self._modules[path]}.{name}".rstrip(".") for path, name in units]
+        options = ["--report_all", f"--per_condition_timeout={self.asked.per_condition_timeout}"]
+        command = [sys.executable, "-m", "crosshair", "check", *options, "--", *names]
+        ran = run(command, self.project.root, self.asked.timeout, env=self._environment([path for path, _ in units]))
+        messages = [
+            _Message(self.project.relative(self.project.root / path), int(line), kind == "error", text)
+            for path, line, kind, text in _MESSAGE.findall(ran.out)
+        ]
+        if ran.status != any(message.is_error for message in messages):
+            raise _Undecided(f"CrossHair gave no verdict: {ran.trouble or ran.last_lines(1) or ran.summary()}")
+        return messages
+
+    def _assumed(self, subjects: list[Unit]) -> list[Unit]:
+        """The functions whose contracts a proof of the subjects may have taken for granted."""
+        own = [(self.path, name) for name in self.within(subjects)]
+        reached = [unit for unit in StaticBases(self.inputs).reached(own) if unit[0] in self._modules]
+        return [unit for unit in reached if unit not in own and self._may_have_contract(*unit)]
+
+    def _may_have_contract(self, path: str, name: str) -> bool:
+        source = self.inputs.read(path) or b""
+        # A method can inherit one from a class in any file.
+        return "." in name or name in contracts_in(source) or bool(_DECORATED.search(source))
+
+    def _require_callees(self, subjects: list[Unit]) -> None:
+        """CrossHair drops the paths on which a callee breaks its contract, so each must be proved as well."""
+        if not (assumed := self._assumed(subjects)):
+            return
+        messages = self.check(assumed)
+        if doubt := next((message for message in messages if message.text != CONFIRMED), None):
+            raise _Undecided(f"the proof assumes the contract of a function that it may call: {doubt}")
+        for path, name in assumed:
+            if (definition := self._definitions(path).get(name)) and any(clauses(definition)):
+                lines = range(definition.lineno - len(definition.decorator_list), (definition.end_lineno or 0) + 1)
+                if not any(message.path == path and message.line in lines for message in messages):
+                    raise _Undecided(f"the proof assumes the contract of {name} in {path}, which was not checked")
+
+    def counterexample(self, subjects: list[Unit]) -> str | None:
+        """None if every contract is proved."""
+        messages = self.check(subjects)
+        for message in messages:
+            if message.is_error and " when calling " in message.text and not message.text.startswith(_NOT_REFUTED):
+                return str(message)
+        if doubt := next((message for message in messages if message.text != CONFIRMED), None):
+            raise _Undecided(str(doubt))
+        if not messages:
+            raise _Undecided(f"{subjects[0][1] or self.path} has no contract; add a `post:` line to a docstring")
+        if not any(message.path in self._modules for message in messages):
+            raise _Undecided(f"what was checked is {messages[0].path}, which is not part of this project")
+        self._require_callees(subjects)
+        return None
+
+
+class CrossHairOracle(Oracle):
+    id = "crosshair"
+    name = "CrossHair"
+    oracle_type = "reasoner"
+    evidence_strength = "proof"
+    produces = ("VerificationResult",)
+    description = "Proves or refutes the contracts of Python functions. It needs pytest-ponens[crosshair]."
+    example = '{"file": "lending/fees.py", "target_symbol": "late_fee"}'
+    stands_on = "contracts"
+
+    def __init__(self) -> None:
+        with suppress(metadata.PackageNotFoundError):
+            self.version = metadata.version("crosshair-tool")
+
+    def invoke(self, target: Any, context: Json | None = None) -> list[Json]:
+        asked = read_target(self, target, _Target)
+        if self.version is None:
+            raise PonensError("CrossHair is not installed", "Run: pip install 'pytest-ponens[crosshair]'")
+        analysis, stated = _Analysis(asked, root_of(context)), []
+        try:
+            subjects = analysis.subjects()
+            stated = [clause for definition in analysis.within(subjects).values() for clause in clauses(definition)]
+            detail = analysis.counterexample(subjects)
+            status = "proved" if detail is None else "refuted"
+        except _Undecided as reason:
+            status, detail = "unknown", str(reason)
+        return [
+            verification_result(
+                status,
+                "crosshair",
+                analysis.inputs.text(analysis.path),
+                name=f"verify:{asked.target_symbol or analysis.path}",
+                symbol=asked.target_symbol,
+                detail=detail,
+                file=analysis.path,
+                engine_version=self.version,
+                property="; ".join(stated) or None,
+            )
+        ]

@@ -1,0 +1,114 @@
+"""The one way from an oracle into a trace. Whatever an oracle claims, its results are graded here."""
+
+import json
+import os
+from typing import Any
+
+from ponens.errors import PonensError
+from ponens.files import Json
+from ponens.oracles.contract import RUNS_NOTHING, Oracle, standard_type
+from ponens.trace.storage import create_empty_trace
+from ponens.trace.store import KEY
+from ponens.trace.validate import validate_trace
+from ponens.trace.vocabulary import FAILING, PASSING, RESULT_TYPES, STRENGTHS, strength_rank
+from ponens.workspace.redaction import Redactor
+
+_CEILINGS = {"sat": "sat", "bounded": "sat", "Observation": "attested", "UserApproval": "attested"}
+_ASSIGNED = ("artifact_id", "producer_action_id", "derived_from")
+_MESSAGES = ("note", "counterexample", "command", "findings", "statement", "source", "result", "stdout", "stderr")
+
+
+def status_of(payload: Json) -> str:
+    return str(payload.get("status") or payload.get("disposition") or "unknown").strip().lower()
+
+
+def verdict_of(payload: Json) -> str:
+    """`passed`, `failed` or `unknown`."""
+    status = status_of(payload)
+    if status in FAILING:
+        return "failed"
+    is_pass = status in PASSING and not payload.get("failed") and payload.get("confirmed") is not False
+    return "passed" if is_pass else "unknown"
+
+
+def is_observed(oracle: Oracle) -> bool:
+    return oracle.observes and standard_type(oracle) not in RUNS_NOTHING
+
+
+def _strength(oracle: Oracle, artifact_type: str, payload: Json) -> str | None:
+    """The weakest of what the result claims, the oracle can do, and its kind and verdict allow."""
+    status, block = status_of(payload), payload.get("oracle")
+    if verdict_of(payload) == "unknown" and status != "bounded":
+        return None
+    limits = [
+        oracle.evidence_strength,
+        "attested" if standard_type(oracle) in RUNS_NOTHING else None,
+        _CEILINGS.get(status),
+        _CEILINGS.get(artifact_type),
+        payload.get("evidence_strength"),
+        block.get("evidence_strength") if isinstance(block, dict) else None,
+    ]
+    given = [limit for limit in limits if limit is not None]
+    return max(given, key=strength_rank) if all(limit in STRENGTHS for limit in given) else None
+
+
+def attribution(oracle: Oracle, strength: str | None) -> Json:
+    """The keys of a payload that say who produced it and what it is worth."""
+    graded = {"evidence_strength": strength} if strength else {}
+    optional = {"version": oracle.version, "specializes": oracle.specializes}
+    block = {"id": oracle.id, "oracle_type": oracle.oracle_type} | {k: v for k, v in optional.items() if v}
+    return {"oracle": block | graded} | graded
+
+
+def _cleaned(value: Any, redactor: Redactor, is_message: bool = False) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: _cleaned(item, redactor, is_message or key in _MESSAGES)
+            for key, item in value.items()
+            if item is not None
+        }
+    if isinstance(value, list):
+        return [_cleaned(item, redactor, is_message) for item in value]
+    return redactor.message(value) if is_message and isinstance(value, str) else value
+
+
+def _graded(oracle: Oracle, artifact: Json, redactor: Redactor) -> Json:
+    fields = {key: value for key, value in artifact.items() if key not in _ASSIGNED and value is not None}
+    # Only `ponens verify` can tie a result to a requirement and to the code.
+    payload = {key: value for key, value in (fields.get("payload") or {}).items() if key != KEY}
+    kind = fields["artifact_type"]
+    if kind in RESULT_TYPES or payload.keys() & {"status", "oracle", "evidence_strength"}:
+        strength = _strength(oracle, kind, payload)
+        payload.pop("evidence_strength", None)
+        payload |= attribution(oracle, strength)
+    return fields | ({"payload": _cleaned(payload, redactor)} if "payload" in fields or payload else {})
+
+
+def _faults(artifacts: object) -> list[str]:
+    if not isinstance(artifacts, list) or not all(isinstance(artifact, dict) for artifact in artifacts):
+        return ["it is not a list of dictionaries"]
+    if not all(isinstance(artifact.get("artifact_type"), str) for artifact in artifacts):
+        return ["an artifact has no artifact_type"]
+    if not all(isinstance(artifact.get("payload"), dict | None) for artifact in artifacts):
+        return ["a payload is not a dictionary"]
+    return []
+
+
+def consult(oracle: Oracle, target: Any, context: Json | None = None) -> list[Json]:
+    """The oracle's artifacts: honestly graded, attributed, free of secrets, and fit to be stored."""
+    returned = oracle.invoke(target, context)
+    try:
+        artifacts = json.loads(json.dumps(returned, allow_nan=False))
+        faults = _faults(artifacts)
+    except (TypeError, ValueError, RecursionError) as error:
+        faults = [str(error)]
+    if not faults:
+        redactor = Redactor(os.environ)
+        graded = [_graded(oracle, artifact, redactor) for artifact in artifacts]
+        trial = create_empty_trace() | {"artifacts": [a | {"artifact_id": f"a{n}"} for n, a in enumerate(graded)]}
+        if not (faults := validate_trace(trial)[0]):
+            return graded
+    raise PonensError(
+        f"oracle {oracle.id} returned something that cannot be recorded: {faults[0]}",
+        "Its invoke() must return a list of artifacts, as docs/oracles.md describes.",
+    )

@@ -1,0 +1,87 @@
+"""Reading the targets of the built-in oracles. People type these, so they are read strictly."""
+
+import json
+import os
+import posixpath
+import shlex
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import msgspec
+
+from ponens.errors import PonensError, suggest
+from ponens.files import Json
+from ponens.oracles.contract import Oracle
+
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=7 * 24 * 3600)]
+Words = Annotated[str, msgspec.Meta(pattern=r"\S")]
+T = TypeVar("T", bound="Target")
+
+
+class Target(msgspec.Struct, kw_only=True):
+    target_symbol: str | None = None
+
+
+class CommandTarget(Target, kw_only=True):
+    command: str | list[str]
+    cwd: str = "."
+    timeout: Seconds = 600
+    files: str | list[str] = []
+
+    def __post_init__(self) -> None:
+        if not self.words or any("\0" in word for word in (*self.words, self.cwd)):
+            raise ValueError("`command` names no program, or holds a null character")
+        operators = {"|", "||", "&", "&&", ";", ">", ">>", "<", "2>&1"}.intersection(self.words)
+        if operators and isinstance(self.command, str):
+            # `true && false` would pass, having run only `true`.
+            raise ValueError(f"`command` runs without a shell, so {min(operators)} would be a mere argument")
+
+    @property
+    def words(self) -> list[str]:
+        return shlex.split(self.command) if isinstance(self.command, str) else self.command
+
+    def inputs(self, context: Json | None) -> list[str]:
+        """`files`, and the files that the command line names: a script, a configuration."""
+        named = (posixpath.join(self.cwd, word.rpartition("=")[2]) for word in self.words)
+        present = [path for path in named if os.path.isfile(root_of(context) / path)]
+        return [*([self.files] if isinstance(self.files, str) else self.files), *present]
+
+
+def _json_form(value: object) -> object:
+    if isinstance(value, Path | datetime):
+        return str(value)
+    raise TypeError(f"a {type(value).__name__} is not JSON")
+
+
+def read_target(oracle: Oracle, target: object, kind: type[T]) -> T:
+    example = f"For example: {oracle.example}"
+    if not isinstance(target, Mapping):
+        raise PonensError(f"{oracle.id}: the target is not a JSON object", example)
+    for key in target:
+        if key not in kind.__struct_fields__:
+            raise PonensError(f"{oracle.id}: unknown target key {key!r}", suggest(str(key), kind.__struct_fields__))
+    try:
+        given = {key: value for key, value in target.items() if value is not None}
+        return msgspec.convert(json.loads(json.dumps(given, default=_json_form)), kind)
+    except (TypeError, ValueError, msgspec.ValidationError) as error:
+        raise PonensError(f"{oracle.id}: the target is not valid: {error}", example) from None
+
+
+def root_of(context: Json | None) -> Path:
+    """What a target's paths are relative to."""
+    return Path((context or {}).get("root") or ".")
+
+
+def instant(text: str) -> datetime:
+    """A date or a time, in UTC unless it says otherwise."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text!r} is not a date such as 2031-06-30 or 2031-06-30T12:00:00Z") from None
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
