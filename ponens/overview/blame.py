@@ -8,6 +8,8 @@ from ponens.overview.view import EvidenceCounts, EvidenceView
 from ponens.overview.words import grade
 from ponens.trace.model import Residual
 
+_CONFORMANCE = "ConformanceResult"
+
 
 def _merit(result: Result) -> tuple[bool, bool, int, int, bool, str]:
     """Least is best: fresh, then established, then strong, then late."""
@@ -20,7 +22,10 @@ def _best(results: list[Result]) -> Result:
         return results[0]
     current = standing(results)
     failures = [result for result in current if result.verdict == "fail" and result.freshness == "fresh"]
-    return min(failures or current, key=_merit)
+    # An earlier pass may be the best, unless a check has since said otherwise about the same thing.
+    withdrawn = any(r.verdict == "fail" or (r.verdict != "pass" and r.artifact.type == _CONFORMANCE) for r in current)
+    earlier = [] if withdrawn else [result for result in results if result.verdict == "pass"]
+    return min(failures or current + earlier, key=_merit)
 
 
 class Blame:

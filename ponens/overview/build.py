@@ -16,6 +16,8 @@ from ponens.overview.rows import Rows, Standing
 from ponens.overview.view import Overview, PolicyGate, RequirementView, RuleView, Summary
 from ponens.trace.model import Evaluation, Trace
 
+_LENIENT: dict[str | None, int] = {"info": 0, "warning": 1}
+
 
 def with_implicit(trace: Trace, stated: Sequence[Requirement]) -> list[Requirement]:
     """The stated requirements, then those that a run recorded for want of a requirements file."""
@@ -38,7 +40,9 @@ def _summary(requirements: list[RequirementView]) -> Summary:
 
 
 def _policy_gate(trace: Trace, evaluations: Sequence[Evaluation]) -> PolicyGate:
-    severities = {policy.policy_id or policy.name: policy.severity for policy in trace.policies}
+    # Where merged traces disagree about a policy's severity, the strictest holds.
+    policies = sorted(trace.policies, key=lambda policy: (_LENIENT.get(policy.severity, 2), policy.severity or ""))
+    severities = {p.name: p.severity for p in policies} | {p.policy_id or p.name: p.severity for p in policies}
     rules: list[RuleView] = []
     for evaluation in evaluations:
         severity = severities.get(evaluation.policy_id) or evaluation.severity or "error"
@@ -51,7 +55,7 @@ def _policy_gate(trace: Trace, evaluations: Sequence[Evaluation]) -> PolicyGate:
         if evaluation.status == "passed":
             rule["state"] = "pass"
         elif evaluation.status == "failed":
-            rule["state"] = "warning" if severity in ("warning", "info") else "blocked"
+            rule["state"] = "warning" if severity in _LENIENT else "blocked"
         rules.append(rule)
     blocked_by = [rule["id"] for rule in rules if rule["state"] == "blocked"]
     return {"state": "blocked" if blocked_by else "pass", "blocked_by": blocked_by, "rules": rules}
@@ -91,7 +95,15 @@ def _missing(name: str) -> Judged:
 
 def _close(judged: list[Judged], only: Sequence[str]) -> list[Judged]:
     """Apply `depends_on`, and narrow to the closure of `only`."""
-    by_id = {one.view["id"]: one for one in judged}
+    by_id: dict[str, Judged] = {}
+    repeats: Counter[str] = Counter()
+    for one in judged:
+        # Goal items may share an id, or have none. Whatever looks requirements up by id must still see each.
+        name = one.view["id"]
+        while one.view["id"] in by_id:
+            repeats[name] += 1
+            one.view["id"] = f"{name}#{repeats[name] + 1}"
+        by_id[one.view["id"]] = one
     depends_on = {name: one.view.get("depends_on", []) for name, one in by_id.items()}
     for name, found in inherited({name: one.standing for name, one in by_id.items()}, depends_on).items():
         by_id[name].settle(found)
@@ -102,6 +114,7 @@ def _close(judged: list[Judged], only: Sequence[str]) -> list[Judged]:
         if name not in by_id:
             raise PonensError(f"there is no requirement {name!r}", suggest(name, by_id))
     closure = reachable(only, depends_on)
+    closure.update(f"{name}#{number + 2}" for name in closure & repeats.keys() for number in range(repeats[name]))
     return [one for one in judged if one.view["id"] in closure] + [_missing(n) for n in sorted(closure - by_id.keys())]
 
 
@@ -121,13 +134,15 @@ def build_overview(
     rows, blame = Rows(evidence), Blame(evidence)
     items = list(_goal_items(Goals(evidence, evaluations), requirements))
     judged = [judge_requirement(rows, blame, requirement, detailed) for requirement in requirements]
-    judged = _close(judged + [one for one, listed in items if listed], only)
+    judged += (one for one, listed in items if listed)
+    existing = {one.view["id"] for one in judged}
+    judged = _close(judged, only)
     views = [one.view for one in judged]
     shown = {view["id"] for view in views}
     judged += [one for one, listed in items if not listed and not only]
 
     found = [*gaps.stored_gaps(evidence, blame), *gaps.narrowing_gaps(evidence)]
-    found += (gap for r in requirements if r.id in shown for gap in gaps.requirement_gaps(evidence, r))
+    found += (gap for r in requirements if r.id in shown for gap in gaps.requirement_gaps(evidence, r, existing))
     next_steps = [step for one in judged for step in one.steps]
     next_steps += (steps.step_for_gap(gap) for gap in found if gaps.has_step(gap))
     refreshed = {name for one in judged for name in one.refreshed}

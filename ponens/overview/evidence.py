@@ -8,15 +8,15 @@ from ponens.bindings.model import Requirement, Row, from_definition
 from ponens.overview.cases import REQUIREMENT_CHANGED, Seen, assess, combine, seen_in
 from ponens.overview.facts import Facts
 from ponens.overview.freshness import Freshener
-from ponens.overview.results import Result, Verdict, read_result, recency
+from ponens.overview.results import Result, read_result, recency
 from ponens.trace.model import Artifact, Trace
+from ponens.trace.results import Verdict, symbols_of
 from ponens.trace.store import Definition, Definitions, Run, Stamp, name_of
 from ponens.trace.vocabulary import RESULT_TYPES
 
 MUTATIONS = "MutationResult"
 RowKey = tuple[str, str, str | None]
 """A requirement's id, a file and a symbol."""
-_SEVERAL = "\0"
 _VERDICTS: dict[str, Verdict] = {"passed": "pass", "failed": "fail"}
 
 
@@ -62,17 +62,13 @@ class Evidence:
         self.derived = self.freshener.residuals(self.results.values())
 
     def _index(self) -> None:
-        inherited: dict[str, str] = {}
-        for artifact in self.trace.parents_first:
+        symbols = symbols_of(self.trace)
+        for artifact in self.trace.artifacts:
             payload = artifact.payload
-            # The one target_symbol of the whole lineage, if it has exactly one.
-            symbols = {inherited.get(parent) for parent in artifact.derived_from or ()} | {payload.target_symbol}
-            if named := [symbol for symbol in symbols if symbol]:
-                inherited[artifact.id] = named[0] if len(named) == 1 else _SEVERAL
             if payload.stamp:
-                self._ours(artifact, payload.stamp)
+                self._ours(artifact, payload.stamp, symbols.get(artifact.id))
             elif artifact.type in RESULT_TYPES:
-                result = self.results[artifact.id] = self._read(artifact, inherited.get(artifact.id))
+                result = self.results[artifact.id] = self._read(artifact, symbols.get(artifact.id))
                 if artifact.type == "ConformanceResult" and payload.reference_artifact_id:
                     self.by_reference[payload.reference_artifact_id].append(result)
         for key in self._tested:
@@ -80,26 +76,16 @@ class Evidence:
                 self.results[tested.id] = tested
                 self.by_row[key].append(tested)
 
-    def _symbol(self, artifact: Artifact, inherited: str | None) -> str | None:
-        payload = artifact.payload
-        if payload.target_symbol:
-            return payload.target_symbol
-        goal = self.trace.by_id.get(payload.goal_artifact_id or "")
-        if goal and goal.payload.target_symbol:
-            return goal.payload.target_symbol
-        fingerprint = payload.fingerprint if artifact.type not in ("Observation", "CommandResult") else None
-        if fingerprint and (subject := fingerprint.subject_ref or fingerprint.target_symbol):
-            return subject
-        return None if inherited == _SEVERAL else inherited
-
     def defeater(self, artifact: Artifact) -> str | None:
-        """The statement of an open defeater that names the artifact or a direct parent."""
-        names = (artifact.id, *(artifact.derived_from or ())) if self.defeaters else ()
-        return next((self.defeaters[name] for name in names if name in self.defeaters), None)
+        """The statement of an open defeater that names the artifact, its goal or a direct parent."""
+        if not self.defeaters:
+            return None
+        names = (artifact.id, artifact.payload.goal_artifact_id, *(artifact.derived_from or ()))
+        return next((self.defeaters[name] for name in names if name and name in self.defeaters), None)
 
-    def _read(self, artifact: Artifact, inherited: str | None) -> Result:
+    def _read(self, artifact: Artifact, symbol: str | None) -> Result:
         result = read_result(artifact)
-        result.symbol = self._symbol(artifact, inherited)
+        result.symbol = symbol
         result.freshness = self.freshener.of(result)
         result.defeater = self.defeater(artifact)
         return result
@@ -109,11 +95,11 @@ class Evidence:
             self._definitions[requirement] = name_of(self.requirements[requirement].definition())
         return self._definitions[requirement]
 
-    def _ours(self, artifact: Artifact, stamp: Stamp) -> None:
+    def _ours(self, artifact: Artifact, stamp: Stamp, symbol: str | None) -> None:
         for_other_package = stamp.package and self.facts.packages.get(stamp.package[0]) != stamp.package[1]
         if artifact.id in self.trace.replaced or stamp.requirement not in self.requirements or for_other_package:
             return
-        result, key = self._read(artifact, None), row_key(artifact, stamp)
+        result, key = self._read(artifact, symbol), row_key(artifact, stamp)
         result.run = self.trace.store.get(stamp.run, Run)
         if derived := self.freshener.outdated.get(result.id):
             result.changed = derived.statement

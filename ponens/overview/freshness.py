@@ -9,6 +9,7 @@ from itertools import accumulate
 from ponens.overview.results import Result, recency
 from ponens.overview.view import Freshness
 from ponens.trace.model import Artifact, Trace
+from ponens.trace.vocabulary import OUTDATED_MARKS
 
 _MODEL_BASED = ("VerificationResult", "StateSpaceAnalysisResult", "ConformanceResult", "CoSimulationResult")
 
@@ -55,9 +56,13 @@ def _instant(text: str) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _valid_until(result: Result) -> str | None:
+def _expiries(result: Result) -> list[str]:
     payload = result.artifact.payload
-    return (payload.fingerprint and payload.fingerprint.valid_until) or payload.valid_until
+    return [text for text in (payload.fingerprint and payload.fingerprint.valid_until, payload.valid_until) if text]
+
+
+def unreadable_expiry(result: Result) -> str | None:
+    return next((f"its valid_until, {text}, is not a date" for text in _expiries(result) if not _instant(text)), None)
 
 
 class Freshener:
@@ -81,8 +86,9 @@ class Freshener:
         is_proof = kind == "StateSpaceAnalysisResult" or (kind == "VerificationResult" and result.verdict == "pass")
         if is_proof and result.symbol and (step := self.edits.last_step(result.symbol)) > result.step:
             return Derived(f"stale-{name}", result, f"{result.symbol} changed at step {step}, after this result")
-        if (until := _valid_until(result)) and (end := _instant(until)) and end < self.now:
-            return Derived(f"stale-{name}", result, f"it was valid until {until}")
+        for until in _expiries(result):
+            if (end := _instant(until)) and end < self.now:
+                return Derived(f"stale-{name}", result, f"it was valid until {until}")
         return None
 
     def _marked(self, name: str) -> Freshness | None:
@@ -90,7 +96,7 @@ class Freshener:
             return None
         keys = [name, *(name[:end] for end, letter in enumerate(name[:200]) if letter == "-")]
         marks = [self.trace.freshness.get(key) for key in keys]
-        if any(mark in ("stale", "gone", "modified") for mark in marks):
+        if any(mark in OUTDATED_MARKS for mark in marks):
             return "out_of_date"
         return "fresh" if "fresh" in marks else None
 
@@ -101,11 +107,11 @@ class Freshener:
         payload, marked = result.artifact.payload, self._marked(result.id)
         if marked == "out_of_date":
             return marked
+        until, fingerprint = _expiries(result), payload.fingerprint
+        if until and unreadable_expiry(result):
+            return "unknown"
         if result.stamp:
             return "fresh"
-        until, fingerprint = _valid_until(result), payload.fingerprint
-        if until and not _instant(until):
-            return "unknown"
         has_checksum = bool(fingerprint and (fingerprint.subject_checksum or fingerprint.task_checksum))
         if has_checksum and result.artifact.type not in _MODEL_BASED:
             return "fresh" if until else "unknown"

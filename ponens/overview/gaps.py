@@ -1,7 +1,7 @@
 """Gaps: the open residuals of the trace, and those that follow from what it records."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ponens.bindings.model import Requirement
 from ponens.overview.blame import Blame
@@ -85,7 +85,8 @@ def _survivor_gaps(evidence: Evidence, requirement: Requirement) -> Iterator[Gap
                 yield gap
 
 
-def requirement_gaps(evidence: Evidence, requirement: Requirement) -> Iterator[GapView]:
+def requirement_gaps(evidence: Evidence, requirement: Requirement, existing: Container[str]) -> Iterator[GapView]:
+    """`existing` are the ids that a requirement can depend on."""
     gaps = [*_case_gaps(evidence, requirement), *_survivor_gaps(evidence, requirement)]
     if not requirement.reach and (symbols := [row.symbol for row in requirement.rows if row.symbol]):
         gaps.append(_gap("reach", "assumption", "low", f"The tests are taken on trust to run {some(symbols)}."))
@@ -93,6 +94,10 @@ def requirement_gaps(evidence: Evidence, requirement: Requirement) -> Iterator[G
     for unknown in requirement.unknowns:
         gaps.append(_gap(f"unknown:{unknown.id}", "open_question", "medium", unknown.text or unknown.id))
         gaps[-1]["symbols"], gaps[-1]["suggested_check"] = list(unknown.symbols), REMEDIES["open_unknown"]
+    for name in requirement.depends_on:
+        if name not in existing:
+            statement = f"It depends on {name}, which is not a requirement."
+            gaps.append(_gap(f"dependency:{name}", "unverified", "high", statement, REMEDIES["dependency_missing"]))
     for gap in gaps:
         gap["id"], gap["requirement"] = f"{requirement.id}:{gap['id']}", requirement.id
         yield gap

@@ -6,11 +6,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from ponens.overview.evidence import Evidence
-from ponens.overview.results import Result, is_contradicted, read_result, standing, standing_failure
-from ponens.overview.rows import Standing
+from ponens.overview.freshness import unreadable_expiry
+from ponens.overview.results import Result, read_result, standing, standing_failure
+from ponens.overview.rows import Standing, conflict
 from ponens.overview.view import EvidenceView, Freshness
 from ponens.overview.words import grade
 from ponens.trace.model import Artifact, Component, Evaluation, Item, ItemBinding, Wanted
+from ponens.trace.results import CHECKS, VerificationGoals
 from ponens.trace.vocabulary import RESULT_TYPES, STRENGTHS, strength_rank
 
 _SYNONYMS = {"decomposition": "statespaceanalysisresult", "tests": "generatedtests"}
@@ -38,11 +40,19 @@ def is_typed(item: Item) -> bool:
     return isinstance(item.evidence, Wanted) and bool(item.evidence.artifact and (item.component or item.reference))
 
 
+def _establishes(result: Result) -> bool:
+    """An artifact that is not a verdict, such as a Diff, is evidence by being there."""
+    payload = result.artifact.payload
+    silent = result.artifact.type not in CHECKS and result.status is None
+    return result.verdict == "pass" or (silent and payload.confirmed is not False and not payload.failed)
+
+
 class Goals:
     def __init__(self, evidence: Evidence, evaluations: Iterable[Evaluation]) -> None:
         self.evidence = evidence
         self.trace = evidence.trace
         self._evaluations: dict[str, set[str | None]] = defaultdict(set)
+        self._decided: dict[str, Standing | None] = {}
         for evaluation in evaluations:
             self._evaluations[evaluation.policy_id].add(evaluation.status)
 
@@ -74,11 +84,12 @@ class Goals:
         return self._index(lambda a: [a.payload.reference_artifact_id])
 
     @cached_property
+    def _goals(self) -> VerificationGoals:
+        return VerificationGoals(self.trace)
+
+    @cached_property
     def _by_goal(self) -> dict[object, list[Artifact]]:
-        """VerificationGoals and their results, under the goal's artifact id and under its goal_id."""
-        return self._index(
-            lambda a: [(a.type, key) for key in (a.payload.goal_artifact_id, a.payload.goal_id) if key is not None]
-        )
+        return self._index(lambda a: [goal.id for goal in self._goals.of(a)] if a.type == "VerificationResult" else ())
 
     @cached_property
     def _targeted(self) -> set[str]:
@@ -110,13 +121,9 @@ class Goals:
     def _states(self, artifact: Artifact, wanted: str) -> bool:
         payload = artifact.payload
         texts = _texts(payload.description) + _texts(payload.property) + _texts(payload.properties)
-        parents = (
-            self.trace.by_id.get(name or "") for name in (payload.goal_artifact_id, *(artifact.derived_from or ()))
-        )
-        for goal in (*parents, *self._by_goal.get(("VerificationGoal", payload.goal_id), ())):
-            if goal and goal.type == "VerificationGoal":
-                texts += _texts(goal.payload.description) + _texts(goal.payload.src)
-        exempt = not texts and artifact.type not in ("VerificationResult", "ConformanceResult")
+        for goal in self._goals.of(artifact):
+            texts += _texts(goal.payload.description) + _texts(goal.payload.src)
+        exempt = not texts and artifact.type not in CHECKS
         return exempt or any(wanted.lower() in text.lower() for text in texts)
 
     def _decide(self, artifacts: Iterable[Artifact]) -> Standing | None:
@@ -124,23 +131,34 @@ class Goals:
         results = standing(known.get(a.id) or read_result(a) for a in artifacts if a.id in known or not a.payload.stamp)
         if not results:
             return None
-        if failure := standing_failure(results):
-            conflict = Standing("open", "conflicting", f"a pass and a failure conflict at step {failure.step}")
-            return (conflict if is_contradicted(failure, results) else _BLOCKED)._replace(result=failure)
-        last = results[0]
-        payload = last.artifact.payload
-        # An artifact that is not a verdict, such as a Diff, is evidence by being there.
-        verdicts = last.artifact.type in ("VerificationResult", "ConformanceResult")
-        needs_none = not verdicts and last.status is None and payload.confirmed is not False and not payload.failed
-        if last.verdict != "pass" and not needs_none:
-            return _DOING._replace(result=last)
-        if self.evidence.defeater(last.artifact) or payload.goal_artifact_id in self.evidence.defeaters:
-            return _BLOCKED._replace(result=last)
-        stronger = [r for r in results if r.is_fresh_pass and r.rank < last.rank and not r.defeater]
-        best = min(stronger, key=lambda r: r.rank) if stronger and not self._outdated(last) else last
-        return _DONE._replace(result=best)
+        if found := standing_failure(results):
+            failure, contradicted = found
+            return conflict(failure) if contradicted else _BLOCKED._replace(result=failure)
+        # Results at one step have no order, so each of them must hold.
+        latest = [result for result in results if result.step == results[0].step]
+        if unfinished := next((result for result in latest if not _establishes(result)), None):
+            return _DOING._replace(result=unfinished)
+        if defeated := next((result for result in latest if self._is_defeated(result)), None):
+            return _BLOCKED._replace(result=defeated)
+        if outdated := next((result for result in latest if self._outdated(result)), None):
+            return _DONE._replace(result=outdated)
+        earlier = (result for result in results if result.is_fresh_pass and not self._is_defeated(result))
+        return _DONE._replace(result=min((*latest, *earlier), key=lambda result: result.rank))
+
+    def _is_defeated(self, result: Result) -> bool:
+        defeaters = self.evidence.defeaters
+        return bool(defeaters) and (
+            self.evidence.defeater(result.artifact) is not None
+            or any(goal.id in defeaters for goal in self._goals.of(result.artifact))
+        )
 
     def _typed(self, item: Item, kind: str) -> Standing | None:
+        asked = repr((kind, item.component, item.reference, item.property))
+        if asked not in self._decided:
+            self._decided[asked] = self._search(item, kind)
+        return self._decided[asked]
+
+    def _search(self, item: Item, kind: str) -> Standing | None:
         candidates = self._about(item.component) if item.component else self._by_reference.get(item.reference, [])
         return self._decide(
             artifact
@@ -154,19 +172,14 @@ class Goals:
         wanted = (binding.property or "").lower()
         pool = self._by_target.get(binding.symbol, [])
         if wanted:
-            pool = [*pool, *self._untargeted_goals] if binding.symbol else self._goals
+            pool = [*pool, *self._untargeted_goals] if binding.symbol else self._goals.all
         goals = [g for g in pool if g.type == "VerificationGoal" and wanted in str(g.payload.description or "").lower()]
-        keys = [("VerificationResult", key) for goal in goals for key in (goal.id, goal.payload.goal_id)]
-        results = {result.id: result for key in keys for result in self._by_goal.get(key, ())}
+        results = {result.id: result for goal in goals for result in self._by_goal.get(goal.id, ())}
         return (self._decide(results.values()) or _DOING) if goals else None
 
     @cached_property
-    def _goals(self) -> list[Artifact]:
-        return [artifact for artifact in self.trace.artifacts if artifact.type == "VerificationGoal"]
-
-    @cached_property
     def _untargeted_goals(self) -> list[Artifact]:
-        return [goal for goal in self._goals if not goal.payload.target_symbol]
+        return [goal for goal in self._goals.all if not goal.payload.target_symbol]
 
     def _bound(self, kind: str | None, binding: ItemBinding) -> Standing | None:
         if kind == "obligation" and (statuses := self._evaluations.get(binding.policy_id or "")):
@@ -179,7 +192,7 @@ class Goals:
 
     def _outdated(self, result: Result) -> str | None:
         derived = self.evidence.freshener.outdated.get(result.id)
-        return result.changed or (derived.statement if derived else None)
+        return result.changed or (derived.statement if derived else unreadable_expiry(result))
 
     def resolve(self, item: Item) -> Standing:
         found = None

@@ -1,19 +1,18 @@
 """One result as judgement sees it, whoever wrote it, and which of several still stand."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from math import inf
 
 from ponens.files import canonical
 from ponens.overview.cases import Assessment
 from ponens.overview.view import EvidenceView, Freshness
 from ponens.overview.words import grade
-from ponens.trace.model import Artifact, Payload
+from ponens.trace.model import Artifact
+from ponens.trace.results import Verdict, label_of, oracle_of, status_of, strands, verdict_of
 from ponens.trace.store import Run, Stamp
-from ponens.trace.vocabulary import FAILING, PASSING, strength_rank
-
-Verdict = Literal["pass", "fail", "neither"]
+from ponens.trace.vocabulary import strength_rank
 
 
 @dataclass(slots=True)
@@ -77,21 +76,11 @@ class Result:
         return view
 
 
-def _verdict(payload: Payload, status: str | None) -> Verdict:
-    if status in FAILING:
-        return "fail"
-    return "pass" if status in PASSING and not payload.failed and payload.confirmed is not False else "neither"
-
-
 def read_result(artifact: Artifact) -> Result:
     payload = artifact.payload
-    said = payload.status or payload.disposition
-    status = None if said is None else str(said).strip().lower()
-    block = payload.oracle
-    oracle = block.id if block else payload.engine if isinstance(payload.engine, str) else None
-    strength = (block and block.evidence_strength) or payload.evidence_strength
-    label = payload.stamp.label if payload.stamp else payload.label if isinstance(payload.label, str) else None
-    return Result(artifact, status, _verdict(payload, status), strength, oracle, label)
+    status = status_of(payload)
+    strength = (payload.oracle and payload.oracle.evidence_strength) or payload.evidence_strength
+    return Result(artifact, status, verdict_of(artifact, status), strength, oracle_of(payload), label_of(payload))
 
 
 def recency(result: Result) -> tuple[int, bool, str]:
@@ -101,9 +90,28 @@ def recency(result: Result) -> tuple[int, bool, str]:
 
 def stream_of(result: Result) -> tuple[object, ...]:
     """A later result takes the place of an earlier one only if these are equal."""
-    payload = result.artifact.payload
-    about = (result.symbol, payload.entry_symbol, payload.reference_artifact_id, str(payload.file or payload.path))
-    return result.artifact.type, result.oracle, result.label, *about
+    artifact = result.artifact
+    return artifact.type, result.oracle, result.label, result.symbol, artifact.payload.reference_artifact_id
+
+
+def _unsuperseded(strand: list[Result], rechecked_at: float, is_last_word: bool) -> Iterator[Result]:
+    """`strand` has the latest first. `rechecked_at` is when we last recorded a pass from the same oracle."""
+    last = strand[0]
+    step, rank, unbroken = last.step, last.rank, last.is_fresh_pass
+    passed_at = next((result.step for result in strand if result.verdict == "pass"), -inf)
+    for result in strand:
+        if result.verdict == "pass":
+            if result.step == step or (unbroken and result.rank < rank and not result.defeater):
+                yield result
+            continue
+        unbroken = False
+        if result.verdict == "fail" and result.artifact.step is None:
+            yield result
+        elif result.step >= rechecked_at:
+            # A skip does not answer a failure, so the failure comes back once something else has the last word.
+            buried = result.verdict == "fail" and result.step >= passed_at and not is_last_word
+            if result.step == step or buried:
+                yield result
 
 
 def standing(results: Iterable[Result]) -> list[Result]:
@@ -112,34 +120,33 @@ def standing(results: Iterable[Result]) -> list[Result]:
     streams: dict[tuple[object, ...], list[Result]] = defaultdict(list)
     for result in results:
         (kept if result.stamp else streams[stream_of(result)]).append(result)
-    for stream in streams.values():
-        stream.sort(key=recency, reverse=True)
-        last = stream[0]
-        unbroken = last.is_fresh_pass
-        for result in stream:
-            unbroken = unbroken and result.verdict == "pass"
-            undated_failure = result.verdict == "fail" and result.artifact.step is None
-            if result.step == last.step or undated_failure or (unbroken and result.rank < last.rank):
-                kept.append(result)
+    if streams:
+        rechecked = {stream_of(result): result.step for result in sorted(kept, key=recency) if result.is_fresh_pass}
+        for stream in streams.values():
+            stream.sort(key=recency, reverse=True)
+        last_step = inf if kept else max(stream[0].step for stream in streams.values())
+        for key, stream in streams.items():
+            for strand in strands(stream, lambda result: result.artifact.payload):
+                kept += _unsuperseded(strand, rechecked.get(key, -inf), strand[0].step == last_step)
     return sorted(kept, key=recency, reverse=True)
 
 
-def standing_failure(results: list[Result]) -> Result | None:
-    """Among standing results, a failure that counts. One that is out of date yields to a fresh pass that followed."""
+def standing_failure(results: list[Result]) -> tuple[Result, bool] | None:
+    """Among standing results, a failure that counts, and whether a pass at its very step contradicts it.
+
+    One that is out of date yields to a fresh pass that followed.
+    """
+    failures = [result for result in results if result.verdict == "fail"]
+    if not failures:
+        return None
     passed_at = max((r.step for r in results if r.is_fresh_pass), default=None)
     rechecked = any(r.is_fresh_pass and r.stamp for r in results)
-    for result in results:
-        if result.verdict == "fail":
-            if result.freshness != "out_of_date" or result.assessment or passed_at is None:
-                return result
-            if not (rechecked or passed_at > result.step):
-                return result
-    return None
-
-
-def is_contradicted(failure: Result, results: list[Result]) -> bool:
-    """Whether a pass was recorded at the very step of this failure."""
-    if failure.stamp or failure.artifact.step is None:
-        return False
-    same = (r for r in results if r.artifact.step == failure.artifact.step and r.symbol == failure.symbol)
-    return any(result.verdict == "pass" for result in same)
+    passes = {
+        (r.artifact.step, r.symbol, r.label) for r in results if r.verdict == "pass" and r.artifact.step is not None
+    }
+    counting = (
+        (r, not r.stamp and (r.artifact.step, r.symbol, r.label) in passes)
+        for r in failures
+        if r.freshness != "out_of_date" or r.assessment or passed_at is None or not (rechecked or passed_at > r.step)
+    )
+    return min(counting, key=lambda found: found[1], default=None)

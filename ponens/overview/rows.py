@@ -1,15 +1,16 @@
 """Where one row of a requirement stands."""
 
-import posixpath
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 from ponens.bindings.model import Requirement, Row
 from ponens.overview.evidence import Evidence
-from ponens.overview.results import Result, is_contradicted, standing, standing_failure
+from ponens.overview.results import Result, standing, standing_failure
 from ponens.overview.view import Location, State
 from ponens.overview.words import WORST_FIRST, count, grade
 from ponens.source.symbols import matching
+from ponens.trace.results import files_of
 from ponens.trace.vocabulary import strength_rank
 
 
@@ -31,15 +32,18 @@ def worst(standings: list[Standing]) -> Standing:
     return min(standings, key=lambda one: WORST_FIRST.index(one.state))
 
 
+def conflict(failure: Result) -> Standing:
+    return Standing("open", "conflicting", f"a pass and a failure conflict at step {failure.step}", failure)
+
+
 def _failed(results: list[Result]) -> Standing | None:
-    if failure := standing_failure(results):
-        if is_contradicted(failure, results):
-            return Standing("open", "conflicting", f"a pass and a failure conflict at step {failure.step}", failure)
+    failure, contradicted = standing_failure(results) or (None, False)
+    if failure and not contradicted:
         since = f" (since then, {failure.changed})" if failure.changed else ""
         return Standing("failed", "failed", (failure.counterexample or "the last check failed") + since, failure)
     if defeated := next((result for result in results if result.defeater), None):
         return Standing("failed", "defeated", f"an open defeater contests the evidence: {defeated.defeater}", defeated)
-    return None
+    return conflict(failure) if failure else None
 
 
 def _short(result: Result) -> Standing | None:
@@ -54,21 +58,20 @@ def _short(result: Result) -> Standing | None:
     if result.assessment:
         return Standing("open", result.assessment.code, result.assessment.reason, result)
     payload = result.artifact.payload
-    detail = "it counts failures" if payload.failed else payload.note
-    return Standing(
-        "open", "inconclusive", f"the last check was {result.status}" + (f": {detail}" if detail else ""), result
-    )
+    detail = "it counts failures" if payload.failed else "unconfirmed" if payload.confirmed is False else payload.note
+    said = f"the last check was {result.status}" if result.status else "the last check has no status"
+    return Standing("open", "inconclusive", said + (f": {detail}" if detail else ""), result)
 
 
 def _must_hold(results: list[Result]) -> list[Result]:
-    """The results that no other can make up for: pytest's, and another writer's last word."""
-    tested = [result for result in results if result.assessment]
-    last = next((result for result in results if not result.stamp), None)
-    if last is None:
-        return tested
-    ours = [result.step for result in results if result.stamp and result.is_fresh_pass]
-    answered = ours and (last.freshness != "fresh" or max(ours) > last.step)
-    return tested if answered else [*tested, last]
+    """The results that no other can make up for: pytest's, and other writers' last words."""
+    theirs = [result for result in results if not result.stamp]
+    ours = max((result.step for result in results if result.stamp and result.is_fresh_pass), default=None)
+    last_words = (result for result in theirs if result.step == theirs[0].step)
+    return [
+        *(result for result in results if result.assessment),
+        *(result for result in last_words if ours is None or (result.freshness == "fresh" and ours <= result.step)),
+    ]
 
 
 def weigh(results: list[Result], strength: str | None, *, every: bool = False) -> Standing:
@@ -126,42 +129,44 @@ class Rows:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         self._items = {item.id for goal in evidence.trace.goals for item in goal.acceptance or ()}
-        self._listed: dict[object, list[object]] = defaultdict(list)
-        for artifact in evidence.trace.artifacts:
-            if artifact.type == "SourceCode" and isinstance(symbols := artifact.payload.symbols, list):
-                self._listed[str(artifact.payload.path or artifact.name)] += symbols
         self._by_symbol: dict[str, dict[str | None, list[Result]]] = {}
 
     def is_declared(self, requirement: Requirement, row: Row) -> bool:
         return requirement.implicit or requirement.item(row) in self._items
 
     def is_bound(self, row: Row) -> bool | None:
-        """The disk decides. Only where it cannot is the trace's own list of symbols believed."""
-        if row.symbol is None:
-            return None
+        """The disk decides, whatever symbols the trace lists. None where it cannot tell."""
         source = self.evidence.facts.sources.get(row.file)
-        if source and source.symbols is not None:
-            return bool(matching(row.symbol, source.symbols))
-        return True if source and source.exists and row.symbol in self._listed.get(row.file, ()) else None
+        if row.symbol is None or source is None or source.symbols is None:
+            return None
+        return bool(matching(row.symbol, source.symbols))
+
+    @cached_property
+    def _known_symbols(self) -> set[str | None]:
+        known = {artifact.payload.target_symbol for artifact in self.evidence.trace.artifacts} - {None}
+        known.update(row.symbol for one in self.evidence.requirements.values() for row in one.rows if row.symbol)
+        for source in self.evidence.facts.sources.values():
+            known.update(form for name in source.symbols or () for form in (name, name.rpartition(".")[2]))
+        return known
 
     def _is_about(self, result: Result, requirement: Requirement, row: Row) -> bool:
         payload = result.artifact.payload
-        if payload.entry_symbol not in (None, row.entry_symbol):
+        if payload.entry_symbol and payload.entry_symbol != row.entry_symbol:
             return False
-        if payload.target_symbol is None:
-            source = self.evidence.facts.sources.get(row.file)
-            names_another = result.symbol != row.symbol and result.symbol in ((source and source.symbols) or ())
-            if names_another or (
-                payload.symbols and isinstance(payload.symbols, list) and row.symbol not in payload.symbols
+        if not payload.target_symbol:
+            # Its subject may be free text. It rules the result out only where it is plainly another symbol.
+            if result.symbol not in (row.symbol, row.entry_symbol, requirement.id) and (
+                result.symbol in self._known_symbols
             ):
                 return False
-        stamped = payload.file or payload.path or payload.files
+            if payload.symbols and isinstance(payload.symbols, list) and row.symbol not in payload.symbols:
+                return False
+        stamped = files_of(payload)
         if not stamped and len(requirement.code) > 1:
             parents = (self.evidence.trace.by_id.get(name) for name in result.artifact.derived_from or ())
             bound = {code.file for code in requirement.code}
-            stamped = [path for parent in parents if parent and (path := str(parent.payload.path)) in bound]
-        files = stamped if isinstance(stamped, list) else [stamped]
-        return not stamped or row.file in (posixpath.normpath(str(name).replace("\\", "/")) for name in files)
+            stamped = tuple(path for parent in parents if parent for path in files_of(parent.payload) if path in bound)
+        return not stamped or row.file in stamped
 
     def results(self, requirement: Requirement, row: Row) -> list[Result]:
         """The results for a row that still stand, latest first."""
@@ -170,7 +175,8 @@ class Rows:
             if requirement.reference not in self._by_symbol:
                 self._by_symbol[requirement.reference] = defaultdict(list)
                 for result in cited:
-                    self._by_symbol[requirement.reference][result.artifact.payload.target_symbol].append(result)
+                    target = result.artifact.payload.target_symbol or None
+                    self._by_symbol[requirement.reference][target].append(result)
             index = self._by_symbol[requirement.reference]
             cited = [
                 r for r in (*index.get(row.symbol, ()), *index.get(None, ())) if self._is_about(r, requirement, row)

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from ponens.trace.model import Trace
 
 
+def _names(value: object) -> Iterator[str]:
+    return map(str, value if isinstance(value, list) else [value])
+
+
 def _named_by_others(trace: Trace) -> Iterator[str]:
-    for artifact in trace.artifacts:
+    for artifact, raw in trace.raw():
         yield from artifact.derived_from or ()
+        yield from _names(raw.get("supersedes"))
     for residual in trace.residuals.values():
         yield from residual.about()
     for action in trace.document["actions"]:
-        yield from map(str, action.get("inputs") or ())
+        yield from _names(action.get("inputs"))
 
 
 def compact(trace: Trace) -> int:

@@ -6,125 +6,118 @@ moved to a last step, where no pass from another input can supersede it.
 """
 
 import json
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ponens.errors import PonensError
 from ponens.files import Json, canonical, digest_of
-from ponens.trace.model import Artifact, Trace
+from ponens.trace.identity import alias, content_digest, rewrite, separate_ids
+from ponens.trace.model import CORRECT_IT, Artifact, Trace
+from ponens.trace.results import VerificationGoals, label_of, oracle_of, status_of, strands, symbols_of, verdict_of
 from ponens.trace.store import KEY, VERSION
-from ponens.trace.vocabulary import PASSING, RESULT_TYPES
+from ponens.trace.vocabulary import OUTDATED_MARKS, RESULT_TYPES
 
-_NAMING_KEYS = frozenset(
-    {
-        *("artifact_id", "derived_from", "inputs", "outputs", "supersedes", "related_artifact_ids", "target_id"),
-        *("target_artifact_id", "goal_artifact_id", "residual_id", "evidence_artifact_ids", "violating_artifact_ids"),
-    }
-)
+__all__ = ["alias", "content_digest", "merge_traces"]
+
 _STEP_KEYS = frozenset(
     {"producer_action_id", "action_ids", "checked_at_action_id", "evidence_action_ids", "violating_action_ids"}
 )
-_NOT_CONTENT = ("artifact_id", "producer_action_id", "derived_from")
 _KEEP_LAST = {"type": "Merge", "category": "activity", "rationale": "results that no other trace can supersede"}
+_UNLISTED = {"type": "Merge", "category": "activity", "rationale": "a step that its trace did not list"}
+StepKey = tuple[str, int]
+"""What an action is, and which repeat of that within its trace."""
 
 
-def content_digest(artifact: Json) -> str:
-    """Of what an artifact says, leaving out the ids and steps that a merge may change."""
-    said = {key: value for key, value in artifact.items() if key not in _NOT_CONTENT}
-    if isinstance(payload := said.get("payload"), dict):
-        said["payload"] = {key: value for key, value in payload.items() if key not in _NAMING_KEYS}
-    return digest_of(said, 8)
-
-
-def alias(artifact: Json) -> str:
-    """The id that a merge gives an artifact when another trace uses its id for something else."""
-    return f"{artifact['artifact_id']}~{content_digest(artifact)}"
-
-
-def _rewrite(value: Any, keys: frozenset[str], mapping: dict[Any, Any]) -> None:
-    if isinstance(value, list):
-        for item in value:
-            _rewrite(item, keys, mapping)
-    elif isinstance(value, dict) and not (KEY in value and "oracle" in value):
-        for key, item in value.items():
-            if key in keys and isinstance(item, list):
-                value[key] = [mapping.get(one, one) if isinstance(one, str | int) else one for one in item]
-            elif key in keys and isinstance(item, str | int):
-                value[key] = mapping.get(item, item)
-            elif key != KEY:
-                _rewrite(item, keys, mapping)
-
-
-def _separate_ids(documents: list[Json]) -> None:
-    contents: dict[str, set[str]] = defaultdict(set)
-    for document in documents:
-        for artifact in document["artifacts"]:
-            contents[artifact["artifact_id"]].add(content_digest(artifact))
-        for residual in document.get("residuals") or ():
-            contents[str(residual.get("residual_id"))].add(content_digest(residual))
-    for document in documents:
-        legacy = [
-            residual | {"artifact_id": residual.get("residual_id")} for residual in document.get("residuals") or ()
-        ]
-        renamed = {
-            artifact["artifact_id"]: alias(artifact)
-            for artifact in (*legacy, *document["artifacts"])
-            if len(contents.get(artifact["artifact_id"], ())) > 1 or alias(artifact) in contents
-        }
-        if renamed:
-            _rewrite(document, _NAMING_KEYS, renamed)
-            marks = document.get("artifact_freshness") or {}
-            marks.update({renamed[name]: marks[name] for name in marks.keys() & renamed.keys()})
+def _keyed_steps(document: Json) -> dict[StepKey, Json]:
+    produced: dict[object, list[str]] = defaultdict(list)
+    for artifact in document["artifacts"]:
+        produced[artifact.get("producer_action_id")].append(artifact["artifact_id"])
+    listed = {action["id"]: action for action in document["actions"]}
+    repeats: dict[str, int] = defaultdict(int)
+    keyed: dict[StepKey, Json] = {}
+    for step in sorted(listed.keys() | {step for step in produced if isinstance(step, int)}):
+        action = listed.get(step, {"id": step, **_UNLISTED})
+        content = canonical([action | {"id": None}, action.get("outputs") or sorted(produced[step])])
+        repeats[content] += 1
+        keyed[content, repeats[content]] = action
+    return keyed
 
 
 def _join_steps(documents: list[Json]) -> list[Json]:
     """An action that several inputs share, because they grew from one trace, is kept once."""
-    actions: list[Json] = []
-    known: dict[tuple[str, int], int] = {}
-    for document in documents:
-        produced: dict[object, list[str]] = defaultdict(list)
-        for artifact in document["artifacts"]:
-            produced[artifact.get("producer_action_id")].append(artifact["artifact_id"])
-        listed = {action["id"]: action for action in document["actions"]}
-        repeats: dict[str, int] = defaultdict(int)
-        steps: dict[int, int] = {}
-        for step in sorted(listed.keys() | {step for step in produced if isinstance(step, int)}):
-            action = listed.get(step, {"type": "Merge", "rationale": "a step that its trace did not list"})
-            content = canonical([action | {"id": None}, action.get("outputs") or sorted(produced[step])])
-            repeats[content] += 1
-            if (content, repeats[content]) not in known:
-                known[content, repeats[content]] = len(actions) + 1
-                actions.append(action | {"id": len(actions) + 1})
-            steps[step] = known[content, repeats[content]]
-        _rewrite({key: value for key, value in document.items() if key != "actions"}, _STEP_KEYS, steps)
-    return actions
+    keyed = [_keyed_steps(document) for document in documents]
+    joined: dict[StepKey, Json] = {}
+    for steps in keyed:
+        # New steps go just before the next shared one, or else to the end.
+        ahead_of: dict[StepKey, list[StepKey]] = {}
+        waiting: list[StepKey] = []
+        for key in steps:
+            if key not in joined:
+                waiting.append(key)
+            elif waiting:
+                ahead_of[key], waiting = waiting, []
+        if ahead_of:
+            joined = {one: joined.get(one) or steps[one] for key in joined for one in (*ahead_of.get(key, ()), key)}
+        joined.update((key, steps[key]) for key in waiting)
+    numbers = {key: number for number, key in enumerate(joined, 1)}
+    for document, steps in zip(documents, keyed, strict=True):
+        renumbered = {action["id"]: numbers[key] for key, action in steps.items()}
+        rewrite({key: value for key, value in document.items() if key != "actions"}, _STEP_KEYS, renumbered)
+    return [action | {"id": numbers[key]} for key, action in joined.items()]
 
 
-def _last_words(trace: Trace) -> dict[tuple[object, ...], list[Artifact]]:
-    """For each thing that other writers checked, their results, the latest first."""
-    streams: dict[tuple[object, ...], list[Artifact]] = defaultdict(list)
-    for artifact in sorted(trace.artifacts, key=lambda artifact: -(artifact.step or 0)):
-        payload = artifact.payload
-        if artifact.type in RESULT_TYPES and not payload.stamp:
-            about = (payload.target_symbol, payload.entry_symbol, payload.reference_artifact_id, str(payload.label))
-            streams[artifact.type, payload.oracle and payload.oracle.id, *about].append(artifact)
-    return streams
+def _join_artifacts(documents: list[Json]) -> list[Json]:
+    joined: dict[str, Json] = {}
+    for artifact in (artifact for document in documents for artifact in document["artifacts"]):
+        first, step = joined.setdefault(artifact["artifact_id"], artifact), artifact.get("producer_action_id")
+        # A result that two inputs hold at different steps comes after what either has before it.
+        if artifact["artifact_type"] in RESULT_TYPES and (step or 0) > (first.get("producer_action_id") or step or 0):
+            first["producer_action_id"] = step
+    return list(joined.values())
 
 
-def _unanswered(documents: list[Json]) -> set[str]:
-    """Results that did not pass and are the last word of an input, where another input has a word too."""
-    views = [_last_words(Trace(document)) for document in documents]
-    found: set[str] = set()
-    for stream in {stream for view in views for stream in view}:
-        histories = [view[stream] for view in views if stream in view]
-        superseded = {a.id for history in histories for a in history if a.step != history[0].step}
-        last = {a.id: a for history in histories for a in history if a.id not in superseded}
-        if any(not last.keys() <= {a.id for a in history} for history in histories):
-            said = ((a, str(a.payload.status or a.payload.disposition).lower()) for a in last.values())
-            found.update(
-                a.id for a, status in said if a.step is not None and (status not in PASSING or a.payload.failed)
-            )
-    return found
+class _News:
+    """The results of one trace that did not pass, and what came after each."""
+
+    def __init__(self, trace: Trace) -> None:
+        symbols, goals = symbols_of(trace), VerificationGoals(trace)
+        self.followers: dict[str, int] = {}
+        """For each, how many later results could take its place."""
+        self.answered: set[str] = set()
+        """Those that the same check has superseded."""
+        steps: dict[object, list[int]] = defaultdict(list)
+        streams: dict[object, list[Artifact]] = defaultdict(list)
+        rivals: dict[str, list[object]] = {}
+        for artifact in sorted((a for a in trace.artifacts if a.type in RESULT_TYPES), key=lambda a: a.step or 0):
+            payload = artifact.payload
+            subject = artifact.type, payload.reference_artifact_id, symbols.get(artifact.id)
+            check = *subject, oracle_of(payload), label_of(payload)
+            steps[check].append(artifact.step or 0)
+            if payload.stamp:
+                continue
+            steps[subject].append(artifact.step or 0)
+            stated = (one.payload for one in (artifact, *goals.of(artifact)))
+            streams[check, str([(one.description, one.property) for one in stated])].append(artifact)
+            if artifact.step is not None and verdict_of(artifact, status_of(payload)) != "pass":
+                rivals[artifact.id] = [subject, check]
+        for name, keys in rivals.items():
+            step = trace.by_id[name].step or 0
+            self.followers[name] = sum(len(steps[key]) - bisect_right(steps[key], step) for key in keys)
+        for stream in streams.values():
+            for strand in strands(stream, lambda artifact: artifact.payload):
+                self.answered.update(artifact.id for artifact in strand if artifact.step != strand[-1].step)
+
+
+def _overtaken(inputs: list[_News], merged: _News) -> set[str]:
+    """Bad news that no input has answered, yet that has gained a later result by the merge alone."""
+    answered = {name for news in inputs for name in news.answered}
+    followers: dict[str, int] = defaultdict(int)
+    for news in inputs:
+        for name, number in news.followers.items():
+            followers[name] = max(followers[name], number)
+    return {name for name, number in merged.followers.items() if number > followers[name] and name not in answered}
 
 
 def _union(lists: Iterable[Any], key: Callable[[Any], object] = canonical) -> list[Any]:
@@ -177,7 +170,8 @@ def _join_rest(documents: list[Json]) -> Json:
             elif isinstance(value, list) and isinstance(merged[key], list):
                 merged[key] = _union((merged[key], value))
             elif key == "artifact_freshness" and value:
-                merged[key] = value | merged[key] | {name: mark for name, mark in value.items() if mark != "fresh"}
+                outdated = {name: mark for name, mark in value.items() if mark in OUTDATED_MARKS}
+                merged[key] = value | merged[key] | outdated
             elif isinstance(value, dict) and isinstance(merged[key], dict):
                 merged[key] = value | merged[key]
     return merged
@@ -185,21 +179,19 @@ def _join_rest(documents: list[Json]) -> Json:
 
 def merge_traces(traces: Sequence[Trace]) -> Json:
     """A new dictionary; the inputs are left as they are."""
-    texts = {canonical(trace.document | {"timestamp": None}): trace for trace in traces}
+    by_age = sorted(traces, key=lambda trace: str(trace.document.get("timestamp")))
+    texts = {canonical(trace.document | {"timestamp": None}): trace for trace in by_age}
     # Longer histories come first, and pytest's traces last, as CI records them after anything that is committed.
     order = sorted(texts, key=lambda text: (bool(texts[text].store.runs), -len(texts[text].steps), text))
     documents: list[Json] = [json.loads(json.dumps(texts[text].document)) for text in order]
     if len(documents) == 1:
         return documents[0]
-    _separate_ids(documents)
-    unanswered = _unanswered(documents)
-    actions = _join_steps(documents)
-    artifacts = _union((document["artifacts"] for document in documents), lambda artifact: artifact["artifact_id"])
-    if unanswered:
-        actions.append({"id": len(actions) + 1, **_KEEP_LAST})
-        for artifact in artifacts:
-            if artifact["artifact_id"] in unanswered:
-                artifact["producer_action_id"] = len(actions)
+    for trace in texts.values():
+        if len(set(trace.steps)) < len(trace.steps):
+            raise PonensError(f"{trace.source}: cannot be merged: an action id is used twice", CORRECT_IT)
+    separate_ids(documents)
+    inputs = [_News(Trace(document, texts[text].source)) for text, document in zip(order, documents, strict=True)]
+    actions, artifacts = _join_steps(documents), _join_artifacts(documents)
     sections = [document.pop(KEY) for document in documents if KEY in document]
     joined = {"goals": _join_goals(documents), "reference_artifacts": _join_references(documents)}
     merged = _join_rest([document | {"actions": [], "artifacts": []} for document in documents])
@@ -208,4 +200,9 @@ def merge_traces(traces: Sequence[Trace]) -> Json:
         objects = {name: value for section in sections for name, value in section.get("objects", {}).items()}
         runs = sorted({name for section in sections for name in section.get("runs", ())})
         merged[KEY] = {"version": VERSION, "runs": runs, "objects": objects}
+    if any(news.followers for news in inputs) and (overtaken := _overtaken(inputs, _News(Trace(merged)))):
+        actions.append({"id": len(actions) + 1, **_KEEP_LAST})
+        for artifact in artifacts:
+            if artifact["artifact_id"] in overtaken:
+                artifact["producer_action_id"] = len(actions)
     return merged

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ponens.files import Json, canonical, locked, read_json, write_atomic
+from ponens.errors import PonensError
+from ponens.files import MAX_DEPTH, MAX_JSON_BYTES, Json, canonical, locked, read_json, write_atomic
 from ponens.trace.model import Trace
 from ponens.trace.store import KEY
 
 SPEC_VERSION = "1.13"
 _HINT = "Record one with `pytest --ponens-trace=trace.json`; if this one is damaged, restore or delete it first."
+_KEPT = "The file is as it was. Payloads hold plain JSON values; `ponens trace compact` makes a trace smaller."
 
 
 def utc_now() -> str:
@@ -58,7 +60,15 @@ def encode(trace: Json) -> bytes:
 
 def write_trace(trace: Json, path: Path) -> None:
     """Save while already holding the lock."""
-    write_atomic(path, encode(trace | {"timestamp": utc_now()}))
+    try:
+        data = encode(trace | {"timestamp": utc_now()})
+    except (TypeError, ValueError, RecursionError) as error:
+        raise PonensError(f"{path}: cannot be written as JSON: {error}", _KEPT) from None
+    # What could not be read again must not replace what can.
+    if len(data) > MAX_JSON_BYTES or b"\n" + b"  " * (MAX_DEPTH + 1) in data:
+        limits = f"{MAX_JSON_BYTES // 2**20} MiB or {MAX_DEPTH} levels"
+        raise PonensError(f"{path}: would be past the limit of {limits}", _KEPT)
+    write_atomic(path, data)
 
 
 def save_trace(trace: Json, path: str | os.PathLike[str]) -> None:

@@ -30,6 +30,7 @@ RESULT_TYPES = frozenset(
 )
 FAILING = frozenset({"failed", "refuted", "mismatched", "rejected", "changes_requested", "denied"})
 PASSING = frozenset({"passed", "proved", "sat", "completed", "observed", "matched", "approved", "done"})
+OUTDATED_MARKS = ("stale", "gone", "modified")
 
 _RANKS: dict[str | None, int] = {strength: rank for rank, strength in enumerate(STRENGTHS)}
 
