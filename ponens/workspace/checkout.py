@@ -45,21 +45,25 @@ def _copy_generated(project: Project, top: Path) -> None:
             shutil.copy(project.top / name, target)
 
 
+def borrow_objects(project: Project, top: Path) -> None:
+    """Make `top` a repository of its own with the project's history. It leaves nothing behind, even after a kill."""
+    common = project.root / (git_line(project.root, "rev-parse", "--git-common-dir") or ".git")
+    form = git_line(project.root, "rev-parse", "--show-object-format") or "sha1"
+    git(top.parent, "init", "--quiet", "--template=", f"--object-format={form}", str(top))
+    try:
+        (top / ".git/objects/info/alternates").write_bytes(os.fsencode((common / "objects").resolve()) + b"\n")
+        if (common / "shallow").exists():
+            shutil.copy(common / "shallow", top / ".git/shallow")
+    except OSError as error:
+        raise PonensError(f"cannot make a work tree in {top.parent}: {error.strerror}", "Check TMPDIR.") from None
+
+
 @contextmanager
 def checked_out(project: Project, commit: str) -> Iterator[Path]:
     """Yields the project's root within a throw-away work tree. The user's repository is only read."""
     with tempfile.TemporaryDirectory(prefix="ponens-", ignore_cleanup_errors=True) as scratch:
         top = Path(os.path.realpath(scratch)) / project.top.name
-        common = project.root / (git_line(project.root, "rev-parse", "--git-common-dir") or ".git")
-        # A repository of its own that borrows the objects leaves nothing behind, even if this process is killed.
-        form = git_line(project.root, "rev-parse", "--show-object-format") or "sha1"
-        git(Path(scratch), "init", "--quiet", "--template=", f"--object-format={form}", str(top))
-        try:
-            (top / ".git/objects/info/alternates").write_bytes(os.fsencode((common / "objects").resolve()) + b"\n")
-            if (common / "shallow").exists():
-                shutil.copy(common / "shallow", top / ".git/shallow")
-        except OSError as error:
-            raise PonensError(f"cannot make a work tree in {scratch}: {error.strerror}", "Check TMPDIR.") from None
+        borrow_objects(project, top)
         if git(top, "-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit) is None:
             raise PonensError(
                 f"{commit}: cannot be checked out",

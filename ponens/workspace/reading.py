@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ponens.bindings.model import Bindings
 from ponens.bindings.parse import DEFAULT_FILE, read_bindings
+from ponens.bindings.regressions import as_requirements
 from ponens.errors import PonensError
 from ponens.overview.build import build_overview
 from ponens.overview.facts import Facts
@@ -16,6 +17,7 @@ from ponens.trace.model import Trace
 from ponens.trace.storage import open_trace
 from ponens.workspace.inputs import Inputs
 from ponens.workspace.project import Project
+from ponens.workspace.saved import saved_in
 from ponens.workspace.survey import survey
 
 DEFAULT_TRACE = Path("trace.json")
@@ -40,13 +42,24 @@ def default_file(*folders: Path | None) -> Path | None:
     return next((path for path in candidates if os.path.lexists(path)), None)
 
 
+def _with_regressions(bindings: Bindings, project: Project) -> Bindings:
+    saved = {requirement.id: requirement for requirement in as_requirements(saved_in(project))}
+    for stated in bindings.requirements:
+        if stated.id in saved:
+            raise PonensError(
+                f"{stated.source}:{stated.line}: duplicate id {stated.id!r}",
+                f"Rename it; a regression in {saved[stated.id].source} has that id.",
+            )
+    return replace(bindings, requirements=(*bindings.requirements, *saved.values()))
+
+
 def open_workspace(file: Path | None, root: Path | None = None, cache: Path | None = None) -> Workspace:
     """The root is `root`, else the folder of the requirements file, else the working directory."""
     if root is not None and not root.is_dir():
         raise PonensError(f"{root}: is not a folder", "Give the project's root folder to --cwd.")
     project = Project(root or (file.parent if file else Path()))
     bindings = read_bindings(file, project.relative(file), project.contains) if file else Bindings()
-    return Workspace(project, bindings, Inputs(project, cache))
+    return Workspace(project, _with_regressions(bindings, project), Inputs(project, cache))
 
 
 def open_traces(paths: Sequence[Path]) -> Trace:

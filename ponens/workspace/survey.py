@@ -1,16 +1,19 @@
 """Looking at the disk on behalf of judgement."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from ponens.bindings.model import Requirement
+from ponens.bindings.regressions import PREFIX, OrdealCompose
 from ponens.overview.facts import Facts, SourceFile
 from ponens.source.outline import IMPORT
 from ponens.source.spelling import parse
 from ponens.source.symbols import definitions, is_python
 from ponens.trace.model import Trace
-from ponens.trace.store import Basis, File, Slice, Store
+from ponens.trace.store import Basis, Case, File, Slice, Store
 from ponens.workspace.inputs import BYTES, CONFIGURATION, GLOB, NOT_ONE_FILE, Inputs, describe
+from ponens.workspace.saved import edited, evaded, saved_in
 
 
 class Checker:
@@ -66,15 +69,30 @@ def _source(inputs: Inputs, path: str) -> SourceFile:
     return SourceFile(source is not None, {name: node.lineno for name, node in definitions(tree)} if tree else None)
 
 
+def _invalid(trace: Trace, inputs: Inputs, changes: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """The saved regressions whose test is not the one that was saved, on disk or in a run that is still fresh."""
+    fresh: dict[str, list[Case]] = defaultdict(list)
+    for _, stamp in trace.current:
+        cases = trace.store.cases(stamp) if stamp.requirement.startswith(PREFIX) else []
+        if cases and not any(basis in changes for case in cases for basis in case.bases):
+            fresh[stamp.requirement] += cases
+    records = (saved.record for saved in saved_in(inputs.project))
+    for record in (record for record in records if not isinstance(record, OrdealCompose)):
+        if why := edited(record, inputs) or evaded(record, fresh[PREFIX + record.id], inputs):
+            yield PREFIX + record.id, why
+
+
 def survey(trace: Trace, requirements: Iterable[Requirement], inputs: Inputs) -> Facts:
     store = trace.store
     stamps = [stamp for _, stamp in trace.current]
     bases = [basis for stamp in stamps for basis in stamp.bases]
     for stamp in {stamp.cases: stamp for stamp in stamps}.values():
         bases += (basis for case in store.cases(stamp) for basis in case.bases)
+    changes = Checker(store, inputs).changes(bases)
     return Facts(
         now=datetime.now(UTC),
         sources={path: _source(inputs, path) for path in {code.file for r in requirements for code in r.code}},
-        changes=Checker(store, inputs).changes(bases),
+        changes=changes,
         packages={stamp.package[0]: inputs.digest(stamp.package[0], GLOB, False) for stamp in stamps if stamp.package},
+        invalid=dict(_invalid(trace, inputs, changes)),
     )

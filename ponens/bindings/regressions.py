@@ -1,0 +1,258 @@
+"""Manifests of saved regressions, ours and ordeal's, as values and as requirements."""
+
+import json
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ponens.bindings.model import Code, Requirement
+from ponens.errors import PonensError
+from ponens.files import Json, parse_json, read_bytes
+
+PREFIX = "regression:"
+MANIFEST = "tests/ponens-regressions.json"
+ORDEAL_MANIFEST = "tests/ordeal-regressions.json"
+SCHEMA = "ponens.regression-manifest/v1"
+ORDEAL_SCHEMA = "ordeal.regression-manifest/v1"
+ID = re.compile(r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,99}\Z")
+MAX_BYTES = 32 * 2**20
+_RESTORE = "Restore the manifest from version control, or remove the record and save the regression again."
+
+Text = Annotated[str, Meta(min_length=1)]
+T = TypeVar("T")
+
+
+class _Strict(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Symbol(_Strict, frozen=True):
+    file: Text
+    name: Text
+
+
+class Binding(_Strict, frozen=True):
+    """The test as it was saved."""
+
+    parts: dict[str, dict[str, str]]
+    """For each test-side file, the digest of each definition that the test stands on."""
+    cases: tuple[str, ...]
+    """The cases that failed before the fix."""
+    patches: tuple[str, ...]
+    """The names, as `file::name`, that were patched while it ran."""
+
+
+class Changed(_Strict, frozen=True):
+    """A part of the product with its digest at each revision. An empty digest means that it is not there."""
+
+    file: str
+    name: str
+    before: str
+    after: str
+
+
+class Witness(_Strict, frozen=True):
+    cases: tuple[str, ...]
+    sha256: str
+
+
+class Failure(_Strict, frozen=True):
+    case: str
+    line: int | None
+    message: str
+
+
+class Replays(_Strict, frozen=True):
+    attempts: int
+    exact_matches: int
+    passes_after_fix: int
+    command: str
+
+
+class Revisions(_Strict, frozen=True):
+    fails_at: str
+    passes_at: str | None
+    uncommitted_changes: bool
+
+
+class Card(_Strict, frozen=True):
+    """What was observed when the regression was saved. It is for readers; no verdict rests on it."""
+
+    status: Literal["supported", "exploratory"]
+    claim: str
+    subject: tuple[Changed, ...]
+    witness: Witness
+    observation: tuple[Failure, ...]
+    replay: Replays
+    revisions: Revisions
+    boundaries: tuple[str, ...]
+    runtime: str
+
+
+class Regression(_Strict, frozen=True):
+    id: Annotated[str, Meta(pattern=ID.pattern)]
+    text: Text
+    test: Annotated[str, Meta(pattern=r".::.")]
+    symbols: tuple[Symbol, ...]
+    binding: Binding
+    card: Card
+
+    @property
+    def file(self) -> str:
+        return self.test.partition("::")[0]
+
+    def paths(self) -> list[str]:
+        return [self.file, *(symbol.file for symbol in self.symbols), *self.binding.parts]
+
+
+class AstBinding(Struct, frozen=True):
+    schema: Literal["ordeal.regression-binding/v1"]
+    test_name: Text
+    test_ast_sha256: Text
+    import_ast_sha256: tuple[str, ...]
+    global_names: tuple[str, ...]
+    global_binding_ast_sha256: tuple[str, ...]
+
+
+class SourceGuard(Struct, frozen=True):
+    callable: Text
+    source_sha256: Text
+
+
+class OrdealTest(Struct, frozen=True):
+    id: Text = msgspec.field(name="finding_id")
+    file: Text = msgspec.field(name="test_file")
+    test_name: Text
+    binding: AstBinding
+    target: str | None = None
+    source_guards: tuple[SourceGuard, ...] | None = None
+    change_artifact_ids: tuple[str, ...] | None = None
+    evidence_file: str | None = None
+
+    @property
+    def test(self) -> str:
+        return f"{posixpath.normpath(self.file)}::{self.test_name}"
+
+    @property
+    def text(self) -> str:
+        return f"The defect that {self.test_name} reproduces stays fixed."
+
+    def paths(self) -> list[str]:
+        return [self.file, *filter(None, [self.evidence_file])]
+
+
+class TraceBinding(Struct, frozen=True):
+    schema: Literal["ordeal.compose-regression-binding/v1"]
+    trace_sha256: Text
+    failure_signature: Text
+    action_count: int
+
+
+class ReplayPolicy(Struct, frozen=True):
+    expected: Literal["clean"] = "clean"
+    maximum_failures: Literal[0] = 0
+
+
+class OrdealCompose(Struct, frozen=True):
+    id: Text = msgspec.field(name="finding_id")
+    file: Text = msgspec.field(name="trace_file")
+    binding: TraceBinding
+    replay_policy: ReplayPolicy | None = None
+
+    def paths(self) -> list[str]:
+        return [self.file]
+
+
+Record = Regression | OrdealTest | OrdealCompose
+
+
+class Saved(Struct, frozen=True):
+    """A record, and where it is written."""
+
+    record: Record
+    manifest: str
+    line: int | None
+    raw: Json
+
+
+class _Manifest(Struct):
+    regressions: list[Json]
+
+
+def _convert(value: object, kind: type[T], place: str) -> T:
+    try:
+        return msgspec.convert(value, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise PonensError(f"{place} is incomplete or invalid: {error}", _RESTORE) from None
+
+
+def is_inside(path: str, top: Path, root: Path) -> bool:
+    """Whether a path relative to `root` stays under `top`, wherever its symbolic links lead."""
+    if path.startswith(("/", "\\")) or path[1:2] == ":" or not path.isprintable():
+        return False
+    try:
+        return (root / path).resolve().is_relative_to(top)
+    except (OSError, RuntimeError):
+        return False
+
+
+def _id_lines(data: bytes) -> dict[str, int]:
+    lines = enumerate(data.decode(json.detect_encoding(data), "replace").splitlines(), 1)
+    return {found[1]: number for number, line in lines if (found := re.match(r'\s*"(?:finding_)?id": "(.*?)"', line))}
+
+
+def read_manifest(path: Path, name: str, top: Path, root: Path) -> list[Saved]:
+    """`name` is the manifest's path within the project, whose paths start at `root` and must stay under `top`."""
+    data = read_bytes(path, MAX_BYTES)
+    document: Any = parse_json(data, name, _RESTORE)
+    schema = document.get("schema") if isinstance(document, dict) else None
+    if schema not in (SCHEMA, ORDEAL_SCHEMA):
+        raise PonensError(
+            f"{name}: has an unknown schema: {schema!r}",
+            f"This release reads {SCHEMA} and {ORDEAL_SCHEMA}. Upgrade pytest-ponens, or restore the manifest.",
+        )
+    found, lines = [], _id_lines(data)
+    for number, raw in enumerate(_convert(document, _Manifest, f"{name}:").regressions, 1):
+        kind: Any = Regression if schema == SCHEMA else OrdealCompose if raw.get("runner") == "compose" else OrdealTest
+        record: Record = _convert(raw, kind, f"{name}: record {number}")
+        for named in record.paths():
+            if not is_inside(named, top if schema == SCHEMA else root, root):
+                raise PonensError(
+                    f"{name}: {record.id}: {named!r} is outside the project",
+                    "Give a path relative to the project root, with no link that leads out of it.",
+                )
+        found.append(Saved(record, name, lines.get(record.id), raw))
+    return check_unique(found)
+
+
+def check_unique(saved: list[Saved]) -> list[Saved]:
+    for name, times in Counter(one.record.id for one in saved).items():
+        if times > 1:
+            files = " and ".join(dict.fromkeys(one.manifest for one in saved if one.record.id == name))
+            raise PonensError(f"{files}: duplicate id {name!r}", "Rename or remove one of the records.")
+    return saved
+
+
+def encode_manifest(regressions: Iterable[Regression]) -> bytes:
+    """Sorted by id, so that records from two branches seldom land on the same lines."""
+    document = {"schema": SCHEMA, "regressions": sorted(regressions, key=lambda regression: regression.id)}
+    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
+
+
+def as_requirements(saved: Iterable[Saved]) -> list[Requirement]:
+    """One for each record that names a pytest test."""
+    found = []
+    for one in saved:
+        if not isinstance(record := one.record, OrdealCompose):
+            symbols = record.symbols if isinstance(record, Regression) else ()
+            files = dict.fromkeys(symbol.file for symbol in symbols)
+            code = tuple(Code(file, tuple(symbol.name for symbol in symbols if symbol.file == file)) for file in files)
+            name, tests = PREFIX + record.id, (record.test,)
+            found.append(Requirement(name, record.text, code=code, tests=tests, line=one.line, source=one.manifest))
+    return found

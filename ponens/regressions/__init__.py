@@ -1,0 +1,1 @@
+"""Saved regressions and mutation checks. Both run pytest in a throw-away copy of the project."""
