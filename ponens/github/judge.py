@@ -37,7 +37,8 @@ def _for_a_clone(findings: Findings, request: GateRequest, workspace: Workspace)
     """The command that accepts a loss is typed in a clone, where one run takes the place of the job's shards."""
     project = workspace.project
     committed = [path for path in request.traces if project.relative(path) in project.tracked]
-    if not findings.comparison or len(request.traces) - len(committed) < 2:
+    recorded = [path for path in request.traces if path not in committed]
+    if not findings.comparison or (len(recorded) < 2 and not any(path.is_absolute() for path in recorded)):
         return findings
     command = replace(request, traces=(DEFAULT_TRACE, *committed)).waive_command()
     return replace(findings, comparison=replace(findings.comparison, waive_command=command))
