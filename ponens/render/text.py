@@ -1,34 +1,66 @@
 """Terminal output: problems first, in the words requirement, evidence, gap, record and gate."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ponens.overview.view import GapView, GateReport, Integrity, Location, Loss, Overview, RequirementView, StepView
+from ponens.overview.view import (
+    GapView,
+    GateReport,
+    Integrity,
+    Location,
+    Loss,
+    Overview,
+    PolicyGate,
+    RequirementView,
+    RuleView,
+    StepView,
+)
 from ponens.overview.words import WORST_FIRST, count, some
 
+_BOLD, _DIM, _RED, _GREEN, _YELLOW = 1, 2, 31, 32, 33
 _COLOURS = {
-    "failed": 31,
-    "lost": 31,
-    "blocked": 31,
-    "out_of_date": 33,
-    "open": 33,
-    "warning": 33,
-    "met": 32,
-    "pass": 32,
+    **dict.fromkeys(("failed", "lost", "blocked", "refuted", "unknown"), _RED),
+    **dict.fromkeys(("out_of_date", "open", "warning", "unchecked", "missing", "assumed", "waived"), _YELLOW),
+    **dict.fromkeys(("skipped", "xfailed", "xpassed", "deselected", "not_run", "unverified"), _YELLOW),
+    **dict.fromkeys(("met", "pass", "passed", "created", "updated"), _GREEN),
 }
+_COMMAND = re.compile(r"(?:^|(?<=: ))(?:pytest|ponens) .*", re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _MARGIN = " " * 13
 _ALL = 10**9
+_MOST_LISTED = 20
+
+
+def visible(text: object) -> str:
+    """Users' text cannot move the cursor, start a line of its own, or act as a command to a CI runner."""
+    return _CONTROL.sub(lambda found: ascii(found.group())[1:-1], str(text)).replace("##[", "## [")
 
 
 def plain(text: object) -> str:
-    """Users' text cannot move the cursor, start a line of its own, or act as a command to a CI runner."""
-    visible = _CONTROL.sub(lambda found: ascii(found.group())[1:-1], str(text))
-    return visible.replace("##[", "## [").replace("→", "->")
+    """`visible`, and with the one sign of ours that an ASCII console lacks spelt out."""
+    return visible(text).replace("→", "->")
+
+
+def spoken(word: str) -> str:
+    """A state or an outcome as it is read."""
+    return word.replace("_", " ")
+
+
+def split_command(remedy: str) -> tuple[str, str]:
+    """A remedy's prose, and the command that ends it. Either may be empty."""
+    found = _COMMAND.search(remedy)
+    return (remedy[: found.start()].rstrip(), found.group()) if found else (remedy, "")
 
 
 def place(location: Location) -> str:
     return f"{location['file']}:{location['line']}" if location["line"] else location["file"]
+
+
+def _inert(text: object) -> str:
+    # A runner reads a line that starts with `::` as a command, however far it is indented.
+    line = plain(text)
+    return "| " + line if line.lstrip().startswith("::") else line
 
 
 class Page:
@@ -41,27 +73,41 @@ class Page:
     def _paint(self, text: str, code: int | None) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if self._colour and code else text
 
-    def heading(self, text: str, state: str = "") -> None:
+    def space(self) -> None:
         self._lines += [""] if self._lines else []
-        self._lines.append(self._paint(plain(text), _COLOURS.get(state, 1)))
+
+    def heading(self, text: str, state: str = "", *, close: bool = False) -> None:
+        if not close:
+            self.space()
+        self._lines.append(self._paint(_inert(text), _COLOURS.get(state, _BOLD)))
 
     def entry(self, state: str, text: object) -> None:
-        self._lines.append(
-            f"{self._paint(plain(state.replace('_', ' ')).ljust(12), _COLOURS.get(state))} {plain(text)}"
-        )
+        self._lines.append(f"{self._paint(_inert(spoken(state)).ljust(12), _COLOURS.get(state))} {plain(text)}")
 
     def detail(self, text: object, code: int | None = None) -> None:
-        line = plain(text)
-        # A runner reads a line that starts with `::` as a command, however far it is indented.
-        self._lines.append(_MARGIN + self._paint("| " + line if line.lstrip().startswith("::") else line, code))
+        self._lines.append(_MARGIN + self._paint(_inert(text), code))
+
+    def aside(self, text: object) -> None:
+        self.detail(text, _DIM)
+
+    def command(self, text: str) -> None:
+        """On a line of its own, so that it can be copied whole."""
+        self.detail(text, _BOLD)
+
+    def advice(self, remedy: str) -> None:
+        prose, command = split_command(remedy)
+        if prose:
+            self.detail(prose)
+        if command:
+            self.command(command)
 
     def diff(self, lines: Iterable[str]) -> None:
         for line in lines:
-            self.detail(line, {"-": 31, "+": 32}.get(line[:1]))
+            self.detail(line, {"-": _RED, "+": _GREEN}.get(line[:1], _DIM))
 
     def more(self, hidden: int, command: str) -> None:
         if hidden > 0:
-            self.detail(f"... and {hidden:,} more: {command}")
+            self.aside(f"... and {hidden:,} more: {command}")
 
     def __str__(self) -> str:
         return "\n".join(self._lines)
@@ -71,10 +117,22 @@ def problems_first(requirements: Iterable[RequirementView]) -> list[RequirementV
     return sorted(requirements, key=lambda requirement: WORST_FIRST.index(requirement["state"]))
 
 
+def outcomes_of(requirement: RequirementView) -> str:
+    return ", ".join(f"{number:,} {spoken(name)}" for name, number in sorted(requirement.get("tests", {}).items()))
+
+
 def evidence_of(requirement: RequirementView) -> str:
-    tests = requirement.get("tests", {})
-    parts = [requirement["evidence"]["grade"]] if requirement["evidence"] else []
-    return ", ".join(parts + [f"{number:,} {outcome.replace('_', ' ')}" for outcome, number in sorted(tests.items())])
+    grade = requirement["evidence"]["grade"] if requirement["evidence"] else ""
+    outcomes = outcomes_of(requirement)
+    # Cases that establish nothing have no grade, and their outcomes say so better.
+    return ", ".join(filter(None, ["" if outcomes and grade == "unranked" else grade, outcomes]))
+
+
+def tally(overview: Overview) -> str:
+    summary = overview["summary"]
+    numbers = (summary["failed"], summary["out_of_date"], summary["open"], summary["met"])
+    parts = [f"{number:,} {spoken(state)}" for state, number in zip(WORST_FIRST, numbers, strict=True) if number]
+    return ", ".join(parts) or "none"
 
 
 def _details(requirement: RequirementView) -> Iterator[str]:
@@ -87,34 +145,39 @@ def _details(requirement: RequirementView) -> Iterator[str]:
             yield row["note"]
 
 
-def _requirements(page: Page, requirements: Iterable[RequirementView]) -> None:
+def _requirements(
+    page: Page, requirements: Iterable[RequirementView], remarks: Mapping[str, str] | None = None
+) -> None:
     for requirement in requirements:
-        label = "" if requirement["label"] == requirement["id"] else f"  {requirement['label']}"
-        evidence = evidence_of(requirement) if requirement["state"] == "met" else ""
-        page.entry(requirement["state"], requirement["id"] + label + (f"  ({evidence})" if evidence else ""))
+        name, is_met = requirement["id"], requirement["state"] == "met"
+        label = "" if requirement["label"] == name else f"  {requirement['label']}"
+        said = "; ".join(filter(None, [evidence_of(requirement) if is_met else "", (remarks or {}).get(name)]))
+        page.entry(requirement["state"], name + label + (f"  ({said})" if said else ""))
         for line in _details(requirement):
             page.detail(line)
+        # The place of an out-of-date requirement is not where anything needs doing.
+        if requirement["state"] in ("failed", "open") and "location" in requirement:
+            page.aside(f"at {place(requirement['location'])}")
 
 
-def _tally(overview: Overview) -> str:
-    summary = overview["summary"]
-    numbers = (summary["failed"], summary["out_of_date"], summary["open"], summary["met"])
-    parts = [
-        f"{number:,} {state.replace('_', ' ')}" for state, number in zip(WORST_FIRST, numbers, strict=True) if number
-    ]
-    return "Requirements: " + (", ".join(parts) or "none")
+def _remarks(report: GateReport) -> dict[str, str]:
+    """How each requirement differs from the base, and which unmet ones a ratchet lets through."""
+    remarks = {one["id"]: f"was {spoken(one['before'])}" if one["before"] else "new" for one in report["changes"]}
+    for name in set(report["summary"]["blocked_by"]).difference(report["verdict"]["blocked_by"]):
+        remarks[name] = ", ".join(filter(None, [remarks.get(name), "does not block"]))
+    return remarks
 
 
-def add_gaps(page: Page, gaps: Sequence[GapView], most: int = _ALL) -> None:
+def add_gaps(page: Page, gaps: Sequence[GapView], most: int = _ALL, fuller: str = "") -> None:
     if gaps:
         page.heading(f"Gaps: {len(gaps):,}")
     for gap in gaps[:most]:
         where = f"{place(gap['location'])}: " if "location" in gap else ""
-        page.entry(gap["state"], f"{gap.get('requirement', gap['id'])}: {where}{gap['statement']}")
-    page.more(len(gaps) - most, "ponens gate --format json")
+        page.entry(gap["state"], f"{gap.get('requirement', gap['id'])}: {where}{gap['statement'] or gap['kind']}")
+    page.more(len(gaps) - most, fuller)
 
 
-def add_steps(page: Page, steps: Sequence[StepView], most: int = _ALL) -> None:
+def add_steps(page: Page, steps: Sequence[StepView], most: int = _ALL, fuller: str = "") -> None:
     """Steps that come to the same command are shown once."""
     grouped: dict[tuple[str, str], dict[str, None]] = {}
     for step in steps:
@@ -123,29 +186,33 @@ def add_steps(page: Page, steps: Sequence[StepView], most: int = _ALL) -> None:
         page.heading("Next")
     for (kind, suggested), names in list(grouped.items())[:most]:
         page.entry(kind, some(list(names)))
-        page.detail(suggested)
-    page.more(len(grouped) - most, "ponens gate")
+        page.advice(suggested)
+    page.more(len(grouped) - most, fuller)
 
 
 def _losses(page: Page, title: str, state: str, losses: Sequence[Loss]) -> None:
     if losses:
         page.heading(f"{title}: {len(losses):,}")
-    for loss in losses:
+    advised: set[str] = set()
+    for number, loss in enumerate(losses):
+        if number and state != "waived":
+            page.space()
         page.entry(state, f"{loss['what']} {loss['id']} {loss['detail']}")
         facts = [f"at {place(loss['location'])}"] if "location" in loss else []
-        facts += [f"requirement {some(names)}"] if (names := loss.get("requirements")) else []
+        facts += [f"evidence for {some(names)}"] if (names := loss.get("requirements")) else []
         facts += [f"[{loss['fingerprint']}]"] if "fingerprint" in loss else []
-        page.detail(", ".join(facts))
+        if facts:
+            page.aside(", ".join(facts))
         if (tests := loss.get("tests")) and tests != [loss["id"]]:
             page.detail(f"{count(len(tests), 'test')}: {some(tests)}")
         if waiver := loss.get("waiver"):
-            page.detail(
-                f"{'waived' if state == 'waived' else 'awaits approval'} in {waiver['file']}: {waiver['reason']}"
-            )
+            standing = "waived" if state == "waived" else "awaits approval"
+            page.detail(f"{standing} in {waiver['file']}: {waiver['reason']}")
         if state != "waived":
             page.diff(loss.get("diff", ()))
-            if "remedy" in loss:
-                page.detail(loss["remedy"])
+            if (remedy := loss.get("remedy")) and remedy not in advised:
+                advised.add(remedy)
+                page.advice(remedy)
 
 
 def _integrity(page: Page, integrity: Integrity) -> None:
@@ -154,32 +221,51 @@ def _integrity(page: Page, integrity: Integrity) -> None:
     _losses(page, "Waived", "waived", integrity.get("waived", ()))
 
 
+def _rules(page: Page, rules: Iterable[RuleView]) -> None:
+    for rule in rules:
+        page.entry(rule["state"], f"policy {rule['id']}" + (f": {rule['note']}" if rule["note"] else ""))
+
+
 def requirements_text(overview: Overview, *, colour: bool = False) -> str:
     page = Page(colour)
-    page.heading(_tally(overview))
+    page.heading(f"Requirements: {tally(overview)}")
     _requirements(page, problems_first(overview["requirements"]))
-    gate = overview["summary"]["gate"]
-    page.heading(f"Gate: {gate}" if overview["requirements"] else "Gate: nothing to judge", gate)
+    if overview["requirements"]:
+        page.heading(f"Gate: {overview['summary']['gate']}", overview["summary"]["gate"])
+    else:
+        page.heading("Gate: nothing to judge")
     return str(page)
+
+
+def _policies(gate: PolicyGate) -> str:
+    states = Counter(rule["state"] for rule in gate["rules"])
+    besides = [f"{states[state]:,} {state}" for state in ("warning", "unchecked") if states[state]]
+    if not states:
+        return "no policy evaluations"
+    return f"policies {gate['state']}" + (f" ({', '.join(besides)})" if besides else "")
 
 
 def overview_text(overview: Overview, *, colour: bool = False) -> str:
     page, record, counts = Page(colour), overview["record"], overview["evidence"]
-    page.heading(_tally(overview))
+    page.heading(f"Requirements: {tally(overview)}")
     _requirements(page, problems_first(overview["requirements"]))
+    if not overview["requirements"]:
+        page.advice("To judge a requirements file, name it: ponens trace overview --file bindings.yaml")
     add_gaps(page, overview["gaps"])
     add_steps(page, overview["next"])
-    grades = [
-        f"{number:,} {name.replace('_', ' ')}" for name, number in counts.items() if isinstance(number, int) and number
-    ]
-    page.heading("Evidence: " + (", ".join(grades) or "none"))
+    numbers = {
+        name: f"{number:,} {spoken(name)}" for name, number in counts.items() if isinstance(number, int) and number
+    }
+    troubled = ", ".join(numbers.pop(name) for name in ("failed", "out_of_date") if name in numbers)
+    page.heading("Evidence: " + (", ".join(numbers.values()) or "none") + (troubled and f"; of these, {troubled}"))
     sizes = f"{count(record['artifacts'], 'artifact')}, {count(record['actions'], 'action')}"
-    page.heading(f"Record: {record['title'] or record['trace_id']}, {sizes}, {record['outcome'] or 'no outcome'}")
-    requirements = overview["summary"]["gate"] if overview["requirements"] else "none (name them with --file)"
-    page.heading(f"Gate: requirements {requirements}, policies {overview['gate']['state']}")
-    for rule in overview["gate"]["rules"]:
-        if rule["state"] != "pass":
-            page.entry(rule["state"], rule["id"] + (f": {rule['note']}" if rule["note"] else ""))
+    outcome = (record["outcome"] or "no outcome").removeprefix("Process").lower()
+    page.heading(f"Record: {record['title'] or record['trace_id']}, {sizes}, {outcome}", close=True)
+    gates = [overview["gate"]["state"], overview["summary"]["gate"]]
+    judged = f"requirements {gates[1]}" if overview["requirements"] else "no requirements"
+    state = "blocked" if "blocked" in gates else "pass" if overview["requirements"] else ""
+    page.heading(f"Gate: {judged}, {_policies(overview['gate'])}", state, close=True)
+    _rules(page, (rule for rule in overview["gate"]["rules"] if rule["state"] != "pass"))
     return str(page)
 
 
@@ -188,32 +274,38 @@ def integrity_text(integrity: Integrity, *, colour: bool = False) -> str:
     _integrity(page, integrity)
     if integrity["ok"]:
         page.heading("No evidence was lost.", "pass")
+    else:
+        page.heading(f"{count(len(integrity['lost']), 'loss', 'losses')} of evidence.", "lost")
     return str(page)
 
 
 def _verdict(page: Page, report: GateReport) -> None:
+    """The last lines are those that a terminal and a CI log leave in sight, so the verdict ends the page."""
     verdict = report["verdict"]
-    page.heading(
-        verdict["headline"] + (f" (compared with {verdict['base']})" if verdict["base"] else ""), verdict["state"]
-    )
+    warnings = [rule for rule in report["gate"]["rules"] if rule["state"] == "warning"]
+    if verdict["causes"] or warnings:
+        page.heading("Gate")
     for cause in verdict["causes"]:
         page.entry("blocked", cause["message"])
-        page.detail(cause["remedy"])
+        page.advice(cause["remedy"])
+    _rules(page, warnings)
+    if verdict["waive_command"]:
+        page.heading("If these losses are intended, accept them")
+        page.command(verdict["waive_command"])
+    compared = f" (compared with {verdict['base']})" if verdict["base"] else ""
+    page.heading(verdict["headline"] + compared, verdict["state"])
 
 
 def gate_text(report: GateReport, *, colour: bool = False) -> str:
     page = Page(colour)
     _integrity(page, report["integrity"])
-    if command := report["verdict"]["waive_command"]:
-        page.heading("To accept these losses")
-        page.detail(command)
-    page.heading(_tally(report))
+    page.heading(f"Requirements: {tally(report)}")
     listed = problems_first(report["requirements"])
-    shown = max(len(listed) - report["summary"]["met"], 20)
-    _requirements(page, listed[:shown])
+    shown = max(len(listed) - report["summary"]["met"], _MOST_LISTED)
+    _requirements(page, listed[:shown], _remarks(report))
     page.more(len(listed) - shown, "ponens trace requirements")
-    add_gaps(page, report["gaps"], 20)
-    add_steps(page, report["next"])
+    add_gaps(page, report["gaps"], _MOST_LISTED, "ponens report")
+    add_steps(page, report["next"], _MOST_LISTED, "ponens explain ID")
     _verdict(page, report)
     return str(page)
 
@@ -224,7 +316,7 @@ def run_summary(report: GateReport, *, colour: bool = False) -> str:
     problems = [requirement for requirement in problems_first(report["requirements"]) if requirement["state"] != "met"]
     _requirements(page, problems[:10])
     page.more(len(problems) - 10, "ponens gate")
-    add_gaps(page, report["gaps"], 5)
-    add_steps(page, report["next"], 3)
+    add_gaps(page, report["gaps"], 5, "ponens gate")
+    add_steps(page, report["next"], 3, "ponens gate")
     _verdict(page, report)
     return str(page)

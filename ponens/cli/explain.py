@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import click
+
+from ponens.cli.console import say, say_json, wants_colour
+from ponens.cli.options import cwd_option, file_option, json_option, many_traces
+from ponens.overview.suggestions import Suggester
+from ponens.render.explain import explain_text, explanation
+from ponens.workspace.gating import GateRequest, examine
+from ponens.workspace.reading import open_traces
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@many_traces
+@file_option
+@cwd_option
+@click.option("--all", "everything", is_flag=True, help="List every case, however many there are.")
+@json_option
+def explain(
+    name: str, traces: tuple[Path, ...], file: Path | None, cwd: Path | None, everything: bool, as_json: bool
+) -> None:
+    """Say why a requirement stands as it does.
+
+    Shows its state, the tests and cases behind it, what has changed since they ran, and what to type next. Exits 0
+    whatever the state.
+
+    \b
+    Examples:
+      ponens explain refund-cap
+      ponens explain refund-cap trace.json signoffs.json --all
+    """
+    workspace, trace = GateRequest(traces, file, cwd).workspace(), open_traces(traces)
+    overview = examine(workspace, trace, [name], detailed=True).overview
+    found = explanation(overview, name)
+    requirement = found["requirement"]
+    if not any(row["symbol"] for row in requirement["symbols"]):
+        found["suggestions"] = Suggester(trace).suggest(name, requirement["label"])
+    if as_json:
+        say_json(found)
+    else:
+        say(explain_text(found, everything=everything, colour=wants_colour()))

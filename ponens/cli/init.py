@@ -1,0 +1,84 @@
+import os
+from pathlib import Path
+
+import click
+
+from ponens.bindings.model import Requirement
+from ponens.bindings.parse import DEFAULT_FILE
+from ponens.cli.console import note, say, wants_colour
+from ponens.cli.options import PATH
+from ponens.errors import PonensError
+from ponens.overview.evidence import recorded_requirements
+from ponens.overview.suggestions import Suggester
+from ponens.overview.words import RECORD
+from ponens.render.explain import add_suggestions
+from ponens.render.text import Page
+from ponens.trace.model import Trace
+from ponens.trace.storage import create_empty_trace, open_or_create
+from ponens.workspace.reading import DEFAULT_TRACE, open_workspace
+from ponens.workspace.scaffold import (
+    ACTION,
+    Written,
+    create_bindings,
+    create_workflow,
+    first_requirements,
+    ignore_trace,
+)
+
+_MOST_SUGGESTED = 10
+
+
+def _recorded(root: Path) -> Trace:
+    try:
+        return open_or_create(root / DEFAULT_TRACE)
+    except PonensError as error:
+        note(f"no symbols are suggested: {error.message}")
+        return Trace(create_empty_trace())
+
+
+def _stated(file: Path) -> list[Requirement]:
+    try:
+        return list(open_workspace(file).bindings.requirements)
+    except PonensError as error:
+        note(f"warning: {error.message}")
+        return []
+
+
+@click.command()
+@click.option("--cwd", "root", type=PATH, default=".", help="The project root.  [default: this folder]")
+@click.option("--action", default=ACTION, metavar="REPO@REF", help="Where the workflow finds the Action.")
+def init(root: Path, action: str) -> None:
+    """Set a project up, overwriting nothing.
+
+    Writes bindings.yaml and a GitHub workflow, and has git ignore the trace. After a recorded run, it also suggests
+    symbols for each requirement that names none.
+
+    \b
+    Example:
+      ponens init
+      pytest --ponens-trace=trace.json
+    """
+    workspace, file, trace = open_workspace(None, root), root / DEFAULT_FILE, _recorded(root)
+    project, suggester, is_new = workspace.project, Suggester(trace), not os.path.lexists(file)
+    marked = [name for name, requirement in recorded_requirements(trace).items() if requirement.implicit]
+    requirements = first_requirements(workspace, marked) if is_new else _stated(file)
+    bare = (one for one in requirements if not any(code.symbols for code in one.code))
+    suggestions = {one.id: found for one in bare if (found := suggester.suggest(one.id, one.text))}
+    bindings = create_bindings(project, file, requirements, suggestions) if is_new else Written("kept", file)
+    workflow = create_workflow(project, action)
+
+    page = Page(wants_colour())
+    for how, path in (bindings, workflow, ignore_trace(project)):
+        page.entry(how, os.path.relpath(path))
+    for name in list(suggestions)[:_MOST_SUGGESTED]:
+        add_suggestions(page, name, suggestions[name])
+    page.more(len(suggestions) - _MOST_SUGGESTED, "ponens explain ID")
+    page.heading("Next")
+    if is_new:
+        page.entry("edit", f"{os.path.relpath(file)}: say what must hold. As written, it asks that every test passes.")
+    if workflow.how == "created" and action == ACTION:
+        page.entry(
+            "edit", f"{os.path.relpath(workflow.path)}, before you push: OWNER is the account that hosts the Action."
+        )
+    page.entry("run", RECORD)
+    say(str(page))

@@ -1,0 +1,85 @@
+"""The symbols that a requirement could name: product functions that its passing tests ran."""
+
+import re
+from collections import Counter, defaultdict
+from functools import cached_property
+from typing import TypedDict
+
+from ponens.trace.model import Trace
+from ponens.trace.store import Basis, File, Slice, Suite, Test, Text, Unit
+
+MOST = 5
+
+
+class Suggestion(TypedDict):
+    file: str
+    symbol: str
+    tests: int
+    """How many of the requirement's tests ran it."""
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))
+
+
+class Suggester:
+    def __init__(self, trace: Trace) -> None:
+        self._store = store = trace.store
+        self._functions: dict[str, list[Unit]] = {}
+        self._names: dict[str, set[str]] = {}
+        self._tests: dict[str, set[str]] = defaultdict(set)
+        self._bases: dict[str, set[str]] = defaultdict(set)
+        for stamp in {(stamp.requirement, stamp.cases): stamp for _, stamp in trace.current}.values():
+            for case in store.cases(stamp):
+                if case.outcome == "passed" and not case.unobserved:
+                    test = store.get(case.test, Test).id
+                    self._tests[stamp.requirement].add(test)
+                    self._bases[test].update(case.bases)
+
+    def _in_slice(self, name: str) -> list[Unit]:
+        if name not in self._functions:
+            part = self._store.get(name, Slice)
+            file = self._store.get(part.file, File)
+            keys = () if file.test_side else self._store.keys(part, only_ran=True)
+            self._functions[name] = [(file.path, key) for key in keys if key.replace(".", "_").isidentifier()]
+        return self._functions[name]
+
+    @cached_property
+    def _ran(self) -> dict[str, set[Unit]]:
+        return {
+            test: {
+                unit
+                for basis in bases
+                for name in self._store.get(basis, Basis).slices
+                for unit in self._in_slice(name)
+            }
+            for test, bases in self._bases.items()
+        }
+
+    @cached_property
+    def _everywhere(self) -> Counter[Unit]:
+        return Counter(unit for units in self._ran.values() for unit in units)
+
+    def _names_in(self, path: str) -> set[str]:
+        if path not in self._names:
+            suites = (self._store.get(run.suite, Suite) for run in self._store.latest_runs() if run.suite)
+            texts = (self._store.get(suite.texts[path], Text).text for suite in suites if path in suite.texts)
+            self._names[path] = {name for text in texts for name in re.findall(r"\w+", text)}
+        return self._names[path]
+
+    def suggest(self, requirement: str, text: str = "") -> list[Suggestion]:
+        """Likeliest first: what these tests run and others do not, and what they or the requirement call by name."""
+        tests = self._tests.get(requirement, set())
+        ran = Counter(unit for test in tests for unit in self._ran[test])
+        written = set[str]().union(*map(self._names_in, {test.partition("::")[0] for test in tests}))
+        subject = _words(" ".join([requirement, text, *(test.rpartition("/")[2] for test in tests)]))
+
+        def merit(unit: Unit) -> float:
+            name = unit[1].rpartition(".")[2]
+            words = _words(name)
+            about = 1 + 3 * len(words & subject) / max(len(words), 1)
+            standing = 0.1 if name.startswith("_") else 3 if name in written else 1
+            return float(ran[unit] ** 0.5 * ran[unit] / self._everywhere[unit] * about * standing)
+
+        best = sorted(ran, key=lambda unit: (-merit(unit), unit))[:MOST]
+        return [{"file": file, "symbol": symbol, "tests": ran[file, symbol]} for file, symbol in best]

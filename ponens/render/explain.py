@@ -1,0 +1,158 @@
+"""What `ponens explain` prints: one requirement in full."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypedDict
+
+from ponens.overview.suggestions import Suggestion
+from ponens.overview.view import CaseView, GapView, Overview, RequirementView, State, StepView
+from ponens.overview.words import count, some
+from ponens.render.matrix import entries_of, freshness, provenance, worst_cases_first
+from ponens.render.starter import code_line
+from ponens.render.text import Page, add_gaps, add_steps, outcomes_of, place, spoken
+
+_MOST_CASES, _MOST_CHANGES, _MOST_RUNS = 20, 10, 5
+
+
+class Explanation(TypedDict):
+    """What `ponens explain --json` prints."""
+
+    requirement: RequirementView
+    dependencies: dict[str, State]
+    gaps: list[GapView]
+    next: list[StepView]
+    suggestions: list[Suggestion]
+
+
+def explanation(overview: Overview, name: str) -> Explanation:
+    entries, loose = entries_of(overview)
+    entry = entries[name]
+    needed = (one for one in entry.requirement.get("depends_on", ()) if one in entries)
+    return {
+        "requirement": entry.requirement,
+        "dependencies": {one: entries[one].requirement["state"] for one in needed},
+        # A narrowed run may have missed tests of any requirement.
+        "gaps": [*entry.gaps, *(gap for gap in loose if gap["id"] == "narrowed-run" and entry.cases)],
+        "next": entry.steps,
+        "suggestions": [],
+    }
+
+
+def add_suggestions(page: Page, name: str, suggestions: Sequence[Suggestion]) -> None:
+    if suggestions:
+        page.heading(f"{name} names no symbols. Its tests ran these, among others; keep those that it is about:")
+        for one in suggestions:
+            page.entry(count(one["tests"], "test"), f"{one['symbol']} in {one['file']}")
+        page.command(code_line(suggestions))
+
+
+def _standing(page: Page, requirement: RequirementView) -> None:
+    page.entry(requirement["state"], requirement["id"])
+    if requirement["label"] != requirement["id"]:
+        page.entry("text", requirement["label"])
+    evidence, needed = requirement["evidence"], requirement["required_grade"]
+    why = (
+        f"its evidence is {evidence['grade']} and {spoken(evidence['freshness'])}" if evidence else "it is marked done"
+    )
+    page.entry("why", requirement["reason"] or why)
+    if "location" in requirement:
+        page.entry("at", place(requirement["location"]))
+    if needed:
+        page.entry("needs", f"evidence that is {needed} or stronger" if needed != "proved" else "a proof")
+    if (model := requirement["model"]) and not model["entry"].startswith("req:"):
+        page.entry("model", " ".join(filter(None, [model["entry"], model["version"]])))
+    if chosen := requirement["reading"]["chosen"]:
+        page.entry("reading", chosen)
+
+
+def _code(page: Page, requirement: RequirementView) -> None:
+    rows = [row for row in requirement["symbols"] if row["symbol"]]
+    ran = Counter(symbol for case in requirement.get("cases", ()) for symbol in set(case["reached"]))
+    if rows:
+        page.heading("Code")
+    for row in rows:
+        reach = f", run by {count(ran[row['symbol'] or ''], 'case')}" if requirement.get("cases") else ""
+        page.entry(row["state"], f"{row['symbol']} in {row['file']}{reach}")
+        for line in (row["reason"] if row["reason"] != requirement["reason"] else None, row.get("note")):
+            if line:
+                page.detail(line)
+
+
+def _case(page: Page, case: CaseView) -> None:
+    notes = [f"label {case['label']}"] if case["label"] else []
+    notes += [count(case["attempts"], "attempt")] if case["attempts"] > 1 else []
+    notes += ["out of date"] if case["changed"] else []
+    page.entry(case["outcome"], case["id"] + (f"  ({', '.join(notes)})" if notes else ""))
+    if case["message"]:
+        page.detail(f"{place(case['location'])}: {case['message']}")
+
+
+def _tests(page: Page, requirement: RequirementView, everything: bool) -> None:
+    cases = worst_cases_first(requirement.get("cases", ()))
+    if not cases:
+        return
+    page.heading(f"Evidence from {count(len({case['test'] for case in cases}), 'test')}: {outcomes_of(requirement)}")
+    shown = len(cases) if everything else _MOST_CASES
+    for case in cases[:shown]:
+        _case(page, case)
+    page.more(len(cases) - shown, f"ponens explain {shlex.quote(requirement['id'])} --all")
+    runs = Counter(map(provenance, cases))
+    for run, number in runs.most_common(None if everything else _MOST_RUNS):
+        page.entry("recorded", _when(run) + (f" ({count(number, 'case')})" if len(runs) > 1 else ""))
+
+
+def _when(run: tuple[str, str, str, str]) -> str:
+    label, commit, environment, time = run
+    return ", ".join(filter(None, [time, commit and f"commit {commit[:12]}", environment, label and f"label {label}"]))
+
+
+def _results(page: Page, requirement: RequirementView) -> None:
+    if results := requirement.get("results"):
+        page.heading(f"Evidence from oracles: {count(len(results), 'result')}")
+    for result in results or ():
+        about = f" for {result['symbol']}" if result["symbol"] else ""
+        standing = f"{result['grade']}, {freshness(result)}"
+        page.entry(
+            result["status"] or "unknown", f"{result.get('oracle') or result['artifact_id']}{about}  ({standing})"
+        )
+        for line in (result.get("counterexample"), _when(provenance(result))):
+            if line:
+                page.detail(line)
+
+
+def _changes(page: Page, requirement: RequirementView) -> None:
+    affected: dict[str, dict[str, None]] = {}
+    for case in requirement.get("cases", ()):
+        if case["changed"]:
+            affected.setdefault(case["changed"], {})[case["test"]] = None
+    for result in requirement.get("results", ()):
+        if result["changed"]:
+            affected.setdefault(result["changed"], {})[result.get("oracle") or result["artifact_id"]] = None
+    if affected:
+        page.heading("Changed since")
+    for change, names in list(affected.items())[:_MOST_CHANGES]:
+        page.entry("out_of_date", change)
+        page.detail(f"affects {some(list(names))}")
+    page.more(len(affected) - _MOST_CHANGES, f"ponens explain {shlex.quote(requirement['id'])} --json")
+
+
+def explain_text(found: Explanation, *, everything: bool = False, colour: bool = False) -> str:
+    page, requirement = Page(colour), found["requirement"]
+    _standing(page, requirement)
+    _changes(page, requirement)
+    if found["dependencies"]:
+        page.heading("Depends on")
+    for name, state in found["dependencies"].items():
+        page.entry(state, name)
+    _code(page, requirement)
+    _tests(page, requirement, everything)
+    _results(page, requirement)
+    add_gaps(page, found["gaps"])
+    add_suggestions(page, requirement["id"], found["suggestions"])
+    add_steps(page, found["next"])
+    if not found["next"]:
+        page.heading("Next")
+        page.entry("gate", "Nothing is left to do here. For the whole verdict:")
+        page.command("ponens gate")
+    return str(page)

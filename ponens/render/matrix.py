@@ -1,0 +1,157 @@
+"""A detailed report arranged both ways: from each requirement to its tests, and from each test to its requirements."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ponens.overview.view import (
+    CaseView,
+    GapView,
+    GateReport,
+    Loss,
+    Overview,
+    RequirementView,
+    ResultView,
+    State,
+    StepView,
+)
+from ponens.overview.words import WORST_FIRST
+from ponens.render.text import problems_first, spoken
+
+OUTCOMES = ("failed", "unverified", "not_run", "deselected", "xpassed", "xfailed", "skipped", "passed")
+"""Worst first."""
+
+
+class Finding(NamedTuple):
+    """A loss of evidence. `standing` is lost, warning or waived."""
+
+    standing: str
+    loss: Loss
+
+    @property
+    def statement(self) -> str:
+        return f"{self.loss['what']} {self.loss['id']} {self.loss['detail']}"
+
+    @property
+    def waiver(self) -> str:
+        waiver = self.loss.get("waiver")
+        pending = "" if self.standing == "waived" else ", awaiting approval"
+        return f"{waiver['reason']} ({waiver['file']}{pending})" if waiver else ""
+
+
+@dataclass(slots=True)
+class Entry:
+    """A requirement, with all else that the report says about it."""
+
+    requirement: RequirementView
+    gaps: list[GapView] = field(default_factory=list)
+    steps: list[StepView] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def cases(self) -> list[CaseView]:
+        return worst_cases_first(self.requirement.get("cases", ()))
+
+    @property
+    def symbols(self) -> list[str]:
+        rows = self.requirement["symbols"]
+        return [f"{row['file']}::{row['symbol']}" if row["symbol"] else row["file"] for row in rows if row["file"]]
+
+
+class Link(NamedTuple):
+    """One recorded case, and the requirements that it is evidence for."""
+
+    case: CaseView
+    requirements: list[str]
+
+
+@dataclass(slots=True)
+class TestEntry:
+    id: str
+    links: list[Link]
+    requirements: dict[str, State]
+
+
+def _badness(case: CaseView) -> tuple[int, bool]:
+    return OUTCOMES.index(case["outcome"]), not case["changed"]
+
+
+def worst_cases_first(cases: Iterable[CaseView]) -> list[CaseView]:
+    return sorted(cases, key=_badness)
+
+
+def freshness(evidence: CaseView | ResultView) -> str:
+    known = evidence.get("freshness", "out_of_date" if evidence["changed"] else "fresh")
+    return "freshness unknown" if known == "unknown" else spoken(str(known))
+
+
+def provenance(evidence: CaseView | ResultView) -> tuple[str, str, str, str]:
+    """The label, commit, environment and time."""
+    return evidence["label"] or "", evidence["commit"] or "", evidence["environment"] or "", evidence["time"] or ""
+
+
+def remark(evidence: CaseView | ResultView) -> str:
+    """All that there is to say beside an outcome."""
+    attempts = evidence.get("attempts", 1)
+    said = [
+        evidence.get("message") or evidence.get("counterexample"),
+        attempts != 1 and f"{attempts} attempts",
+        freshness(evidence) != "fresh" and ": ".join(filter(None, [freshness(evidence), evidence["changed"]])),
+    ]
+    return "; ".join(str(one) for one in said if one)
+
+
+def source_of(result: ResultView) -> str:
+    about = f" for {result['symbol']}" if result["symbol"] else ""
+    return f"{result.get('oracle') or result['artifact_id']}{about} ({result['grade']})"
+
+
+def entries_of(overview: Overview) -> tuple[dict[str, Entry], list[GapView]]:
+    """Each requirement, problems first, and the gaps that belong to none."""
+    entries = {requirement["id"]: Entry(requirement) for requirement in problems_first(overview["requirements"])}
+    by_symbol: dict[str | None, list[str]] = defaultdict(list)
+    for name, entry in entries.items():
+        for row in entry.requirement["symbols"]:
+            by_symbol[row["symbol"]].append(name)
+    loose = []
+    for gap in overview["gaps"]:
+        about = (name for symbol in gap["symbols"] for name in by_symbol.get(symbol, ()))
+        owners = entries.keys() & ({gap["requirement"]} if "requirement" in gap else set(about))
+        for name in owners:
+            entries[name].gaps.append(gap)
+        loose += [] if owners else [gap]
+    for step in overview["next"]:
+        names = (f"{step['goal']}/{step['item']}", step["requirement"], step["goal"])
+        if owner := next((name for name in names if name in entries), None):
+            entries[owner].steps.append(step)
+    return entries, loose
+
+
+class Matrix:
+    def __init__(self, report: GateReport) -> None:
+        self.report = report
+        self.entries, self.loose_gaps = entries_of(report)
+        integrity = report["integrity"]
+        self.findings = [
+            *(Finding("lost", loss) for loss in integrity["lost"]),
+            *(Finding("warning", loss) for loss in integrity.get("warnings", ())),
+            *(Finding("waived", loss) for loss in integrity.get("waived", ())),
+        ]
+        for finding in self.findings:
+            for name in self.entries.keys() & finding.loss.get("requirements", ()):
+                self.entries[name].findings.append(finding)
+        self.tests = self._tests()
+
+    def _tests(self) -> list[TestEntry]:
+        links: dict[str, dict[tuple[object, ...], Link]] = defaultdict(dict)
+        for name, entry in self.entries.items():
+            for case in entry.requirement.get("cases", ()):
+                same = (case["id"], case["outcome"], case["changed"], *provenance(case))
+                links[case["test"]].setdefault(same, Link(case, [])).requirements.append(name)
+        tests = []
+        for test, found in links.items():
+            listed = sorted(found.values(), key=lambda link: _badness(link.case))
+            states = {name: self.entries[name].requirement["state"] for link in listed for name in link.requirements}
+            tests.append(TestEntry(test, listed, dict(sorted(states.items(), key=lambda s: WORST_FIRST.index(s[1])))))
+        return sorted(tests, key=lambda test: (_badness(test.links[0].case), test.id))

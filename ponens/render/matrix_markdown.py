@@ -1,0 +1,81 @@
+"""The matrix as a Markdown document."""
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+
+from ponens.overview.view import CaseView, ResultView
+from ponens.render import escaping
+from ponens.render.matrix import Entry, Matrix, provenance, remark, source_of
+from ponens.render.text import evidence_of, place, spoken, tally
+
+_RECORDED = ("Outcome", "Detail", "Label", "Commit", "Environment", "Time")
+
+
+def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    if body := [f"| {' | '.join(row)} |" for row in rows]:
+        yield from ("", f"## {title}", "", f"| {' | '.join(header)} |", "|" + "---|" * len(header), *body)
+
+
+class _Document:
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        # Most cells repeat.
+        self.text, self.code = functools.cache(escaping.text), functools.cache(escaping.code)
+
+    def names(self, names: Iterable[str]) -> str:
+        return ", ".join(map(self.code, names))
+
+    def recorded(self, outcome: str, evidence: CaseView | ResultView) -> list[str]:
+        label, commit, environment, time = provenance(evidence)
+        said = [self.text(spoken(outcome)), self.text(remark(evidence))]
+        return [*said, self.code(label), self.code(commit[:12]), self.text(environment), self.code(time)]
+
+    def summary(self, entry: Entry) -> list[str]:
+        requirement = entry.requirement
+        named = [self.code(requirement["id"]), self.text(requirement["label"]), spoken(requirement["state"])]
+        return [*named, self.text(requirement["reason"] or ""), self.names(entry.symbols), evidence_of(requirement)]
+
+    def evidence(self) -> Iterator[list[str]]:
+        for name, entry in self.matrix.entries.items():
+            for case in entry.cases:
+                yield [self.code(name), self.code(case["id"]), *self.recorded(case["outcome"], case)]
+            for result in entry.requirement.get("results", ()):
+                yield [self.code(name), self.text(source_of(result)), *self.recorded(result["status"] or "", result)]
+
+    def tests(self) -> Iterator[list[str]]:
+        for test in self.matrix.tests:
+            for case, names in test.links:
+                yield [self.code(case["id"]), self.names(names), *self.recorded(case["outcome"], case)]
+
+    def losses(self) -> Iterator[list[str]]:
+        for finding in self.matrix.findings:
+            loss = finding.loss
+            where = self.code(place(loss["location"])) if "location" in loss else ""
+            about = self.names(loss.get("requirements", ()))
+            yield [finding.standing, self.text(finding.statement), about, where, self.text(finding.waiver)]
+
+    def gaps(self) -> Iterator[list[str]]:
+        for gap in self.matrix.report["gaps"]:
+            said = [self.text(gap["severity"]), self.text(gap["statement"] or gap["id"])]
+            yield [spoken(gap["state"]), self.code(gap.get("requirement", "")), *said]
+
+    def lines(self) -> Iterator[str]:
+        matrix, report = self.matrix, self.matrix.report
+        verdict, record = report["verdict"], report["record"]
+        yield from ("# Requirements and their evidence", "", f"**{verdict['headline']}**", "")
+        yield f"- Requirements: {tally(report)}"
+        yield f"- Record: {self.text(record['title'] or record['trace_id'])}"
+        yield f"- Compared with: {self.code(verdict['base']) if verdict['base'] else 'no base'}"
+        yield from (f"- Blocked: {self.text(cause['message'])}" for cause in verdict["causes"])
+        yield from _table("Losses and waivers", ("Standing", "Loss", "Requirements", "At", "Waiver"), self.losses())
+        header = ("Requirement", "Text", "State", "Why", "Code", "Evidence")
+        yield from _table("Requirements", header, map(self.summary, matrix.entries.values()))
+        yield from _table("Gaps", ("State", "Requirement", "Severity", "Gap"), self.gaps())
+        rules = ([self.code(r["id"]), r["state"], self.text(r["note"] or "")] for r in report["gate"]["rules"])
+        yield from _table("Policies", ("Policy", "State", "Note"), rules)
+        yield from _table("Requirements to tests", ("Requirement", "Case or result", *_RECORDED), self.evidence())
+        yield from _table("Tests to requirements", ("Case", "Requirements", *_RECORDED), self.tests())
+
+
+def matrix_markdown(matrix: Matrix) -> str:
+    return "\n".join(_Document(matrix).lines()) + "\n"

@@ -1,0 +1,97 @@
+"""The files that `ponens init` writes."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import yaml
+
+from ponens.bindings.model import Requirement
+from ponens.overview.suggestions import Suggestion
+
+_INTRODUCTION = """\
+# What must hold, and the tests that show it.
+# To record a run:  pytest --ponens-trace=trace.json
+# To ask why:       ponens explain ID
+requirements:"""
+_EXAMPLE = """
+  # Add your own. `code` is optional; with it, a bound test must really run each symbol.
+  # A test can also be bound where it stands, with @pytest.mark.ponens("my-requirement").
+  #
+  # - id: my-requirement
+  #   text: One sentence that says what must hold.
+  #   tests: [{test}]
+  #   code: [{{file: path/to/module.py, symbols: [function, Class.method]}}]
+"""
+_WORKFLOW = """\
+name: Requirements
+
+on:
+  pull_request:
+  merge_group:
+
+permissions:
+  contents: read
+  pull-requests: write  # for the comment
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1  # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97  # v7.0.0
+        with:
+          python-version: "{python}"
+      # Install whatever your tests need.
+      - run: {install}{in_folder}
+      - run: python -m pytest --ponens-trace=trace.json{in_folder}
+      # This also runs after failing tests, so that the comment can name them.
+      - if: ${{{{ !cancelled() }}}}
+        uses: {action}
+        with:
+          trace: trace.json{with_folder}
+"""
+
+
+def _scalar(text: str) -> str:
+    """Bare where YAML reads that back as the same text, even inside brackets."""
+    is_bare = re.fullmatch(r"\w[\w ./@-]*", text, re.ASCII) and yaml.safe_load(text) == text
+    return text if is_bare else yaml.safe_dump(text, default_style='"', allow_unicode=True, width=2**30).strip()
+
+
+def code_line(suggestions: Sequence[Suggestion]) -> str:
+    """A requirement's `code` key, ready to paste."""
+    by_file: dict[str, list[str]] = defaultdict(list)
+    for suggestion in suggestions:
+        by_file[suggestion["file"]].append(_scalar(suggestion["symbol"]))
+    entries = (f"{{file: {_scalar(file)}, symbols: [{', '.join(symbols)}]}}" for file, symbols in by_file.items())
+    return f"code: [{', '.join(entries)}]"
+
+
+def bindings_yaml(
+    requirements: Sequence[Requirement], suggestions: Mapping[str, Sequence[Suggestion]], test_file: str | None
+) -> str:
+    lines = [_INTRODUCTION]
+    for requirement in requirements:
+        lines += [f"  - id: {_scalar(requirement.id)}", f"    text: {_scalar(requirement.text)}"]
+        lines += [f"    tests: [{', '.join(map(_scalar, requirement.tests))}]"] if requirement.tests else []
+        lines += ["    allow_skips: true"] if requirement.allow_skips else []
+        if found := suggestions.get(requirement.id):
+            lines += ["    # Its tests ran these. Keep those that it is about:", f"    # {code_line(found)}"]
+    return "\n".join([*lines, _EXAMPLE.format(test=_scalar(test_file or "tests/test_module.py"))])
+
+
+def workflow_yaml(action: str, python: str, installs: Sequence[str], folder: str) -> str:
+    """`installs` are arguments for pip, and `folder` is where the project lies in its repository."""
+    setting = "" if folder == "." else f"working-directory: {_scalar(folder)}"
+    install = shlex.join(["python", "-m", "pip", "install", *installs])
+    return _WORKFLOW.format(
+        action=_scalar(action),
+        python=python,
+        install=install,
+        in_folder=setting and f"\n        {setting}",
+        with_folder=setting and f"\n          {setting}",
+    )

@@ -1,0 +1,117 @@
+"""Setting a project up: looking at what it has, and adding what it lacks."""
+
+import ast
+import os
+import posixpath
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ponens import __version__
+from ponens.bindings.model import TEST_SUITE, Requirement, implicit_requirement
+from ponens.files import Json, read_bytes, write_atomic
+from ponens.overview.suggestions import Suggestion
+from ponens.render.starter import bindings_yaml, workflow_yaml
+from ponens.source.spelling import parse
+from ponens.workspace.project import Project
+from ponens.workspace.reading import DEFAULT_TRACE, Workspace
+
+ACTION = f"OWNER/pytest-ponens@v{__version__}"
+_IGNORED = (DEFAULT_TRACE.name, f".{DEFAULT_TRACE.name}.lock")
+_MAX_BYTES = 16 * 2**20
+_TEST_GROUPS = ("test", "tests", "testing", "dev")
+_REQUIREMENT_FILES = (
+    *(f"requirements/{group}.txt" for group in _TEST_GROUPS),
+    *(f"requirements-{group}.txt" for group in _TEST_GROUPS),
+    "requirements.txt",
+)
+
+
+class Written(NamedTuple):
+    """`how` is created, updated or kept."""
+
+    how: str
+    path: Path
+
+
+def _marker_ids(source: bytes) -> Iterator[str]:
+    tree = parse(source) if b"mark.ponens" in source else None
+    for node in ast.walk(tree) if tree else ():
+        match node:
+            case ast.Call(func=ast.Attribute(ast.Attribute(attr="mark") | ast.Name("mark"), "ponens"), args=arguments):
+                values = (argument.value for argument in arguments if isinstance(argument, ast.Constant))
+                yield from (value for value in values if isinstance(value, str) and value)
+
+
+def _python_files(project: Project) -> list[str]:
+    return sorted(path for path in project.files if path.endswith(".py") and not path.startswith("../"))
+
+
+def first_requirements(workspace: Workspace, recorded: Sequence[str]) -> list[Requirement]:
+    """What the project is held to without a file, so that writing one loses nothing and no marker is left unknown."""
+    sources = (workspace.inputs.read(path) or b"" for path in _python_files(workspace.project))
+    marked = {name for source in sources for name in _marker_ids(source)}
+    return [implicit_requirement(name) for name in (TEST_SUITE, *sorted({*marked, *recorded} - {TEST_SUITE}))]
+
+
+def create_bindings(
+    project: Project, path: Path, requirements: Sequence[Requirement], suggestions: Mapping[str, Sequence[Suggestion]]
+) -> Written:
+    tests = (name for name in _python_files(project) if posixpath.basename(name).startswith("test_"))
+    write_atomic(path, bindings_yaml(requirements, suggestions, next(tests, None)).encode())
+    return Written("created", path)
+
+
+def _pyproject(root: Path) -> Json:
+    try:
+        return tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return {}
+
+
+def _test_group(table: object) -> str | None:
+    return next((name for name in _TEST_GROUPS if isinstance(table, dict) and name in table), None)
+
+
+def _installs(root: Path) -> Iterator[str]:
+    """A first guess at what the tests need, as arguments for pip."""
+    settings = _pyproject(root)
+    package = settings.get("project")
+    extra = _test_group(package.get("optional-dependencies")) if isinstance(package, dict) else None
+    yield "pytest-ponens"
+    if package or "build-system" in settings or (root / "setup.py").exists():
+        yield from ("-e", f".[{extra}]" if extra else ".")
+    if group := _test_group(settings.get("dependency-groups")):
+        yield from ("--group", group)
+    elif file := next((name for name in _REQUIREMENT_FILES if (root / name).is_file()), None):
+        yield from ("-r", file)
+
+
+def create_workflow(project: Project, action: str) -> Written:
+    """GitHub reads workflows at the top of the repository only. One that already runs the gate is enough."""
+    folder = project.top / ".github" / "workflows"
+    place = project.root.relative_to(project.top)
+    path = folder / ("-".join(["ponens", *place.parts]) + ".yml")
+    if os.path.lexists(path):
+        return Written("kept", path)
+    for other in sorted(folder.glob("*.y*ml")) if not place.parts else ():
+        if other.is_file() and b"/pytest-ponens@" in read_bytes(other, _MAX_BYTES):
+            return Written("kept", other)
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    write_atomic(path, workflow_yaml(action, python, list(_installs(project.root)), place.as_posix()).encode())
+    return Written("created", path)
+
+
+def ignore_trace(project: Project) -> Written:
+    path = project.root / ".gitignore"
+    existed = path.exists()
+    before = read_bytes(path, _MAX_BYTES) if existed else b""
+    listed = {line.strip().lstrip("/") for line in before.decode("utf-8-sig", "replace").splitlines()}
+    if not (missing := [name.encode() for name in _IGNORED if name not in listed]):
+        return Written("kept", path)
+    end = b"\r\n" if b"\r\n" in before else b"\n"
+    unfinished = end if before and not before.endswith(b"\n") else b""
+    write_atomic(path, before + unfinished + end.join(missing) + end)
+    return Written("updated" if existed else "created", path)
