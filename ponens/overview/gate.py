@@ -1,10 +1,10 @@
 """The verdict: what blocks, what was lost, and the exit status."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ponens.bindings.waivers import Waiver
-from ponens.overview.facts import SourceFile
+from ponens.overview.facts import Facts
 from ponens.overview.view import Cause, Change, GateReport, Integrity, Loss, Overview, State, Verdict
 from ponens.overview.words import RECORD, count
 from ponens.trace.model import Evaluation
@@ -41,7 +41,7 @@ class Findings:
     """All that the verdict is drawn from."""
 
     overview: Overview
-    sources: Mapping[str, SourceFile] = field(default_factory=dict)
+    facts: Facts
     evaluations: Sequence[Evaluation] = ()
     comparison: Comparison | None = None
 
@@ -52,8 +52,8 @@ def _causes(findings: Findings, judged: set[str]) -> Iterator[Cause]:
         yield {"code": "no_requirements", "message": "there are no requirements", "remedy": RECORD}
     for requirement in overview["requirements"]:
         bound = {name for row in requirement["symbols"] for name in (row["file"], *row["file"].split(", "))}
-        for path in sorted(bound & findings.sources.keys()) if requirement["id"] in judged else ():
-            if not findings.sources[path].exists:
+        for path in sorted(bound & findings.facts.sources.keys()) if requirement["id"] in judged else ():
+            if not findings.facts.sources[path].exists:
                 message = f"{path} is missing, and {requirement['id']} is bound to it"
                 yield {
                     "code": "file_missing",
@@ -74,7 +74,7 @@ def _causes(findings: Findings, judged: set[str]) -> Iterator[Cause]:
             yield {"code": "policy_unchecked", "message": message, "remedy": "ponens trace check"}
 
 
-def sort_losses(losses: Sequence[Loss], waivers: Sequence[Waiver], rules: Rules) -> Integrity:
+def _sort_losses(losses: Sequence[Loss], waivers: Sequence[Waiver], rules: Rules) -> Integrity:
     covering = {fingerprint: waiver for waiver in waivers for fingerprint in waiver.fingerprints}
     lost: list[Loss] = []
     waived: list[Loss] = []
@@ -128,7 +128,7 @@ def decide(findings: Findings, rules: Rules) -> GateReport:
     losses = list(comparison.losses) if comparison else []
     if rules.narrowed:
         losses = [loss for loss in losses if not (names := loss.get("requirements")) or states.keys() & names]
-    integrity = sort_losses(losses, comparison.waivers if comparison else (), rules)
+    integrity = _sort_losses(losses, comparison.waivers if comparison else (), rules)
     verdict: Verdict = {
         "state": "lost" if integrity["lost"] else "blocked" if blocked_by or causes else "pass",
         "exit_status": LOST if integrity["lost"] else BLOCKED if blocked_by or causes else PASS,

@@ -89,6 +89,8 @@ class Suite(Stored, frozen=True):
     texts: dict[str, str]
     modules: dict[str, str]
     plugins: tuple[str, ...] = ()
+    changers: tuple[str, ...] = ()
+    """The names of product functions that change their object, their arguments or their module."""
 
     def names(self) -> Iterable[tuple[str, type[Stored]]]:
         return ((name, Text) for name in self.texts.values())

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ponens.bindings.model import Requirement
+from ponens.bindings.regressions import PREFIX
 from ponens.bindings.waivers import read_waivers
 from ponens.overview.build import build_overview, with_implicit
+from ponens.overview.evidence import recorded_requirements
+from ponens.overview.facts import Facts
 from ponens.overview.gate import Comparison, Findings, Rules
 from ponens.overview.integrity import find_losses, states_as_recorded
 from ponens.overview.policies import current_evaluations
@@ -50,10 +54,20 @@ def examine(workspace: Workspace, trace: Trace, only: Sequence[str] = (), *, det
     facts, evaluations = workspace.facts(trace), current_evaluations(trace)
     stated = workspace.bindings.requirements
     overview = build_overview(trace, stated, facts, evaluations=evaluations, only=only, detailed=detailed)
-    return Findings(overview, facts.sources, evaluations)
+    return Findings(overview, facts, evaluations)
 
 
-def _compare(request: GateRequest, workspace: Workspace, head: Trace, progress: Progress) -> Comparison | None:
+def _stated(workspace: Workspace, head: Trace) -> list[Requirement]:
+    """What the head is held to. With no requirements file, that is what its runs knew, and the saved regressions."""
+    stated = workspace.bindings.requirements
+    if workspace.bindings.path:
+        return with_implicit(head, stated)
+    return [*(one for one in recorded_requirements(head).values() if not one.id.startswith(PREFIX)), *stated]
+
+
+def _compare(
+    request: GateRequest, workspace: Workspace, head: Trace, facts: Facts, progress: Progress
+) -> Comparison | None:
     waivers = read_waivers(workspace.project.root)
     if request.base:
         name, base = str(request.base), open_trace(request.base)
@@ -66,9 +80,7 @@ def _compare(request: GateRequest, workspace: Workspace, head: Trace, progress: 
     else:
         return None
     spent = {waiver for run in base.store.latest_runs() for waiver in run.waivers}
-    losses = find_losses(
-        base, head, with_implicit(head, workspace.bindings.requirements) if workspace.bindings.path else None
-    )
+    losses = find_losses(base, head, _stated(workspace, head), facts)
     unspent = [waiver for waiver in waivers if waiver.id not in spent]
     return Comparison(name, losses, states_as_recorded(base), unspent, request.waive_command())
 
@@ -79,4 +91,4 @@ def gather(
     """Everything for `decide`. `progress` hears of slow steps."""
     head = open_traces(request.traces)
     findings = examine(workspace, head, request.only, detailed=detailed)
-    return replace(findings, comparison=_compare(request, workspace, head, progress))
+    return replace(findings, comparison=_compare(request, workspace, head, findings.facts, progress))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from ponens.files import Json, digest_of
-from ponens.overview.evidence import row_key
+from ponens.overview.evidence import MUTATIONS, row_key
 from ponens.overview.goals import is_typed, required_strength
 from ponens.overview.results import Result, read_result, recency, standing, stream_of
 from ponens.overview.view import Loss
@@ -92,7 +92,8 @@ class _Records:
     def ours(self, artifact: Artifact) -> Loss | None:
         """Our results are immutable, and a newer one for the same row may take the place of one."""
         stamp, result = artifact.payload.stamp, read_result(artifact)
-        if stamp is None or artifact.id in self.base.replaced or artifact.id in self.now:
+        # Without its mutation checks, a requirement that needs them is open.
+        if stamp is None or artifact.id in self.base.replaced or artifact.id in self.now or artifact.type == MUTATIONS:
             return None
         successors = self.rows.get((*row_key(artifact, stamp), artifact.type, result.oracle), [])
         name, reference = artifact.name or artifact.id, artifact.payload.reference_artifact_id

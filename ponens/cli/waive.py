@@ -1,0 +1,75 @@
+from pathlib import Path
+
+import click
+
+from ponens.bindings.waivers import write_waiver
+from ponens.cli.console import note, say
+from ponens.cli.options import gate_options
+from ponens.errors import PonensError, suggest
+from ponens.overview.gate import Comparison, decide
+from ponens.overview.view import Loss
+from ponens.overview.words import count
+from ponens.render.text import plain
+from ponens.workspace.gating import GateRequest, gather
+from ponens.workspace.waiving import prune_waivers
+
+
+def _summary(loss: Loss) -> str:
+    return " ".join(f"{loss['what']} {loss['id']} {loss['detail']}".split())
+
+
+def _chosen(losses: list[Loss], wanted: tuple[str, ...]) -> list[Loss]:
+    known = {loss.get("fingerprint", "") for loss in losses}
+    for fingerprint in wanted:
+        if fingerprint not in known:
+            raise PonensError(
+                f"--loss {fingerprint}: no loss that is not yet waived has this fingerprint",
+                f"{suggest(fingerprint, known)} `ponens gate` prints each loss with its own.".strip(),
+            )
+    return [loss for loss in losses if not wanted or loss.get("fingerprint") in wanted]
+
+
+def _prune(root: Path, comparison: Comparison) -> None:
+    if comparison.states is None:
+        raise PonensError("the base could not be recorded, so any waiver may be in use", "Mend --base-command first.")
+    removed = prune_waivers(root, comparison)
+    say("\n".join([*(f"removed {plain(name)}" for name in removed), f"Pruned {count(len(removed), 'waiver')}."]))
+
+
+@click.command()
+@gate_options
+@click.option("--reason", help="Why the loss is acceptable. Reviewers see it.")
+@click.option("--loss", "wanted", metavar="FINGERPRINT", multiple=True, help="Only this loss.  [default: all]")
+@click.option("--prune", is_flag=True, help="Delete the waivers that cover no loss against this base.")
+def waive(request: GateRequest, reason: str | None, wanted: tuple[str, ...], prune: bool) -> None:
+    """Accept the evidence that this change loses.
+
+    Writes a new file to ponens-waivers/, to be committed with the change. It covers exactly these losses, and
+    nothing later.
+
+    \b
+    Examples:
+      ponens waive --base-ref origin/main --reason "The fee is now 3%."
+      ponens waive --base-ref origin/main --loss 5d41402abc4b2a76 --reason "A duplicate."
+      ponens waive --base-ref origin/main --prune
+    """
+    if not (request.base or request.base_ref):
+        raise click.UsageError("Name what to compare with: --base-ref origin/main, or --base TRACE.")
+    if not (reason or "").strip() and (wanted or not prune):
+        raise click.UsageError('Say why the loss is acceptable: --reason "..."')
+    if reason is not None and not reason.strip(". "):
+        raise click.UsageError("Put your reason in place of the dots.")
+    workspace = request.workspace()
+    findings = gather(request, workspace, note)
+    comparison, root = findings.comparison, workspace.project.root
+    assert comparison
+    if reason:
+        losses = _chosen(decide(findings, request.rules)["integrity"]["lost"], wanted)
+        if losses:
+            path = write_waiver(root, reason, [(loss["fingerprint"], _summary(loss)) for loss in losses])
+            lines = [f"waived {plain(_summary(loss))}" for loss in losses]
+            say("\n".join([*lines, f"Wrote {plain(workspace.project.relative(path))}. Commit it with the change."]))
+        else:
+            say("No evidence is lost, so there is nothing to waive.")
+    if prune:
+        _prune(root, comparison)

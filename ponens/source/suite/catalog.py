@@ -1,0 +1,248 @@
+"""The definitions of a test suite, and what each name in it means."""
+
+import ast
+import builtins
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ponens.source.modules import Modules
+from ponens.source.spelling import Chain, Function, Import, blocks, first_line, imported, is_prose, parse
+
+Binding = tuple[str, str, str]
+Guard = tuple[ast.stmt, int]
+"""A compound statement, and the number of one of its blocks."""
+_MOST_HOPS = 50
+
+
+class Placed(NamedTuple):
+    guards: tuple[Guard, ...]
+    node: ast.stmt
+
+
+@dataclass(eq=False)
+class Definition:
+    """Every statement that binds or changes one name. Without a key, a statement that runs for its effect."""
+
+    module: "Module"
+    key: str
+    owner: "Definition | None" = None
+    statements: list[Placed] = field(default_factory=list)
+    members: dict[str, "Definition"] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.key.rpartition(".")[2]
+
+    @property
+    def node(self) -> ast.stmt | None:
+        return self.statements[-1].node if self.statements else None
+
+    @property
+    def function(self) -> Function | None:
+        return self.node if isinstance(self.node, Function) else None
+
+    @property
+    def value(self) -> ast.expr | None:
+        """What the name stands for, if it is assigned once and never changed."""
+        match self.statements:
+            case [Placed((), ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, value))]:
+                return value
+        return None
+
+    @cached_property
+    def binding(self) -> Binding | None:
+        """The import behind the name, if nothing else binds it."""
+        nodes = [placed.node for placed in self.statements]
+        if not all(isinstance(node, Import) for node in nodes):
+            return None
+        found = [one for node in nodes if isinstance(node, Import) for one in imported(node) if one[0] == self.name]
+        return found[0] if len({"." if one[2] == "." else one for one in found}) == 1 else None
+
+    def spans(self) -> list[range]:
+        """Its lines, counted from 1."""
+        nodes = [placed.node for placed in self.statements]
+        whole = [range(1, len(self.module.lines) + 1)]
+        return [range(first_line(node), (node.end_lineno or node.lineno) + 1) for node in nodes] or whole
+
+
+class Reference(NamedTuple):
+    """A dotted name as written, and what it means: a test-side definition, or the full name of something else."""
+
+    spelled: Chain
+    target: Definition | str
+    rest: Chain = ()
+    origin: Definition | None = None
+    """What binds its first word."""
+
+    @property
+    def label(self) -> str:
+        return self.target if isinstance(self.target, str) else ".".join((self.target.name, *self.rest))
+
+
+def root_of(node: ast.expr) -> ast.expr:
+    """`a` for `a.b[0].c()`."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node
+
+
+def stored_names(node: ast.AST) -> Iterator[str]:
+    """The names that a statement binds in its own scope, leaving aside the blocks inside it."""
+    pending = [node]
+    while pending:
+        match inner := pending.pop():
+            case ast.Name(name, ctx):
+                yield from () if isinstance(ctx, ast.Load) else (name,)
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                yield name
+            case ast.comprehension():
+                pending += (inner.iter, *inner.ifs)
+            case ast.Lambda() | ast.Constant():
+                pass
+            case _:
+                if isinstance(inner, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and inner.name:
+                    yield inner.name
+                pending += (child for child in ast.iter_child_nodes(inner) if not isinstance(child, ast.stmt))
+
+
+def _never_runs(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), _, []):
+            return True
+    return is_prose(statement)
+
+
+class Module:
+    def __init__(self, catalog: "Catalog", path: str, text: str) -> None:
+        self.catalog = catalog
+        self.path = path
+        self.text = text
+        self.names: dict[str, Definition] = {}
+        self.effects: list[Definition] = []
+        self.imports: list[tuple[Binding, int]] = []
+        self.whole = Definition(self, "<module>", members=self.names)
+        """Stands for the module itself, and for every name in one that this Python cannot parse."""
+        tree = parse(text.removeprefix("\ufeff"))
+        self.parsed = tree is not None
+        self._read(tree.body if tree else [], None, ())
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+    def _define(self, name: str, owner: Definition | None, placed: Placed) -> Definition:
+        names = owner.members if owner else self.names
+        if name not in names:
+            names[name] = Definition(self, f"{owner.key}.{name}" if owner else name, owner)
+        names[name].statements.append(placed)
+        return names[name]
+
+    def _changed_by(self, statement: ast.stmt, owner: Definition | None) -> set[str] | None:
+        """The names of this scope that a statement changes in place. None if it does something else."""
+        match statement:
+            case ast.Expr(ast.Call(ast.Attribute() as method)):
+                targets: Sequence[ast.expr] = [method]
+            case ast.Assign(targets) | ast.Delete(targets):
+                pass
+            case ast.AugAssign(target) | ast.AnnAssign(target):
+                targets = [target]
+            case _:
+                return None if not list(stored_names(statement)) else set()
+        parts = (part for target in targets for part in getattr(target, "elts", [target]))
+        roots = {getattr(root_of(part), "id", "") for part in parts if isinstance(part, ast.Attribute | ast.Subscript)}
+        names = owner.members if owner else self.names
+        is_ours = all(name in names and not isinstance(names[name].node, Import) for name in roots)
+        return roots if is_ours else None
+
+    def _read(self, statements: list[ast.stmt], owner: Definition | None, guards: tuple[Guard, ...]) -> None:
+        for statement in statements:
+            placed = Placed(guards, statement)
+            if _never_runs(statement) or (isinstance(statement, ast.AnnAssign) and not statement.value and not owner):
+                continue
+            if isinstance(statement, Import):
+                for binding in imported(statement):
+                    self.imports.append((binding, statement.lineno))
+                    self._define(binding[0], owner, placed)
+                continue
+            defined = [self._define(name, owner, placed) for name in sorted(set(stored_names(statement)))]
+            if isinstance(statement, ast.ClassDef):
+                self._read(statement.body, defined[0], ())
+            elif isinstance(statement, Function):
+                continue
+            elif inner := blocks(statement):
+                for number, block in enumerate(inner):
+                    self._read(block, owner, (*guards, (statement, number)))
+            elif (changed := self._changed_by(statement, owner)) is None:
+                self.effects.append(Definition(self, "", owner, [placed]))
+            else:
+                for name in sorted(changed):
+                    self._define(name, owner, placed)
+
+    def find(self, key: str) -> Definition | None:
+        found: Definition | None = self.whole
+        for name in key.split(".") if self.parsed else ():
+            found = found.members.get(name) if found else None
+        return found
+
+    def definitions(self) -> Iterator[Definition]:
+        pending = [*self.names.values(), *self.effects]
+        while pending:
+            yield (definition := pending.pop())
+            pending += definition.members.values()
+
+
+class Catalog:
+    """The test side of one run. A file is parsed when it is first needed."""
+
+    def __init__(self, texts: Mapping[str, str], modules: Mapping[str, str], plugins: Sequence[str]) -> None:
+        self.texts = texts
+        self.plugins = plugins
+        self.modules = Modules(modules, texts)
+        self._read: dict[str, Module] = {}
+
+    def module(self, path: str) -> Module | None:
+        if path not in self._read and path in self.texts:
+            self._read[path] = Module(self, path, self.texts[path])
+        return self._read.get(path)
+
+    def find(self, unit: tuple[str, str] | None) -> Definition | None:
+        return module.find(unit[1]) if unit and (module := self.module(unit[0])) else None
+
+    def imported_by(self, module: Module) -> Iterator[Module]:
+        for (_, name, attribute), _ in module.imports:
+            paths = self.modules.loaded_by(f"{self.modules.absolute(module.path, name)}.{attribute}")
+            yield from filter(None, map(self.module, paths))
+
+    def follow(self, module: Module, binding: Binding, chain: Chain, hops: int = 0) -> Reference:
+        """What a dotted name means, given the import that binds its first word."""
+        name, source, attribute = binding
+        start = name if attribute == "." else f"{self.modules.absolute(module.path, source)}.{attribute}"
+        pieces = (*start.strip(".").split("."), *chain[1:])
+        for end in range(len(pieces), 0, -1):
+            if path := self.modules.path(prefix := ".".join(pieces[:end])):
+                if (found := self.module(path)) and hops < _MOST_HOPS:
+                    inner = self.resolve(found, pieces[end:], hops + 1) if pieces[end:] else Reference((), found.whole)
+                    return inner._replace(spelled=chain)
+                return Reference(chain, ".".join((self.modules.public_name(prefix), *pieces[end:])))
+        return Reference(chain, ".".join(pieces))
+
+    def resolve(self, module: Module, chain: Chain, hops: int = 0) -> Reference:
+        """What a dotted name means at the top level of a module."""
+        if not module.parsed:
+            return Reference(chain, module.whole, chain)
+        definition, star = module.names.get(chain[0]), module.names.get("*")
+        elsewhere = []
+        for (name, source, _), line in reversed(module.imports) if star else ():
+            if name == "*" and not (definition and definition.node and definition.node.lineno > line):
+                found = self.follow(module, (chain[0], source, chain[0]), chain, hops)
+                if found.origin or isinstance(found.target, Definition):
+                    return found._replace(origin=star)
+                elsewhere += [] if found.label.startswith("builtins.") else [found.label]
+        if definition is None:
+            is_builtin = hasattr(builtins, chain[0]) or not elsewhere
+            return Reference(chain, ".".join(("builtins", *chain)) if is_builtin else "|".join(sorted(elsewhere)))
+        if definition.binding:
+            return self.follow(module, definition.binding, chain, hops)._replace(origin=definition)
+        return Reference(chain, definition, chain[1:], definition)
