@@ -138,10 +138,9 @@ class Evidence:
 
     def tested(self, key: RowKey, label: str | None = None) -> Result | None:
         """What pytest's results for a row add up to."""
-        requirement, heads = self.requirements[key[0]], self._heads(key, label)
-        if not heads:
+        if not (heads := self._heads(key, label)):
             return None
-        cases = self.cases(key, label)
+        requirement, cases = self.requirements[key[0]], self.cases(key, label)
         assessment = assess(requirement, Row(key[1], key[2], ""), cases)
         head = max(heads, key=lambda result: (result.status == assessment.status, recency(result)))
         suspects = [assessment.culprit] if assessment.culprit and assessment.status == "failed" else cases

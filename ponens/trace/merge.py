@@ -9,7 +9,7 @@ import json
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ponens.errors import PonensError
 from ponens.files import Json, canonical, digest_of
@@ -78,46 +78,59 @@ def _join_artifacts(documents: list[Json]) -> list[Json]:
     return list(joined.values())
 
 
-class _News:
-    """The results of one trace that did not pass, and what came after each."""
+class _BadNews(NamedTuple):
+    """A result that did not pass, and what came after it."""
 
-    def __init__(self, trace: Trace) -> None:
-        symbols, goals = symbols_of(trace), VerificationGoals(trace)
-        self.followers: dict[str, int] = {}
-        """For each, how many later results could take its place."""
-        self.answered: set[str] = set()
-        """Those that the same check has superseded."""
-        steps: dict[object, list[int]] = defaultdict(list)
-        streams: dict[object, list[Artifact]] = defaultdict(list)
-        rivals: dict[str, list[object]] = {}
-        for artifact in sorted((a for a in trace.artifacts if a.type in RESULT_TYPES), key=lambda a: a.step or 0):
-            payload = artifact.payload
-            subject = artifact.type, payload.reference_artifact_id, symbols.get(artifact.id)
-            check = *subject, oracle_of(payload), label_of(payload)
-            steps[check].append(artifact.step or 0)
-            if payload.stamp:
-                continue
-            steps[subject].append(artifact.step or 0)
-            stated = (one.payload for one in (artifact, *goals.of(artifact)))
-            streams[check, str([(one.description, one.property) for one in stated])].append(artifact)
-            if artifact.step is not None and verdict_of(artifact, status_of(payload)) != "pass":
-                rivals[artifact.id] = [subject, check]
-        for name, keys in rivals.items():
-            step = trace.by_id[name].step or 0
-            self.followers[name] = sum(len(steps[key]) - bisect_right(steps[key], step) for key in keys)
-        for stream in streams.values():
-            for strand in strands(stream, lambda artifact: artifact.payload):
-                self.answered.update(artifact.id for artifact in strand if artifact.step != strand[-1].step)
+    check: object
+    is_last_word: bool
+    """No other writer's result about the same thing is later."""
+    rechecks: int
+    """How many later results there are from the same oracle, under the same label."""
+    is_answered: bool
 
 
-def _overtaken(inputs: list[_News], merged: _News) -> set[str]:
+def _bad_news(trace: Trace) -> dict[str, _BadNews]:
+    symbols, goals = symbols_of(trace), VerificationGoals(trace)
+    last_step: dict[object, int] = {}
+    steps: dict[object, list[int]] = defaultdict(list)
+    streams: dict[tuple[object, ...], list[Artifact]] = defaultdict(list)
+    for artifact in sorted((a for a in trace.artifacts if a.type in RESULT_TYPES), key=lambda a: a.step or 0):
+        payload = artifact.payload
+        subject = artifact.type, payload.reference_artifact_id, symbols.get(artifact.id)
+        check = subject, oracle_of(payload), label_of(payload)
+        steps[check].append(artifact.step or 0)
+        if not payload.stamp:
+            last_step[subject] = artifact.step or 0
+            claims = [(one.payload.description, one.payload.property) for one in (artifact, *goals.of(artifact))]
+            streams[subject, check, str(claims)].append(artifact)
+    return {
+        artifact.id: _BadNews(
+            key[1],
+            artifact.step == last_step[key[0]],
+            len(steps[key[1]]) - bisect_right(steps[key[1]], artifact.step),
+            artifact.step != strand[-1].step,
+        )
+        for key, stream in streams.items()
+        for strand in strands(stream, lambda artifact: artifact.payload)
+        for artifact in strand
+        if artifact.step is not None and verdict_of(artifact, status_of(artifact.payload)) != "pass"
+    }
+
+
+def _overtaken(inputs: list[dict[str, _BadNews]], merged: dict[str, _BadNews]) -> set[str]:
     """Bad news that no input has answered, yet that has gained a later result by the merge alone."""
-    answered = {name for news in inputs for name in news.answered}
-    followers: dict[str, int] = defaultdict(int)
+    told: dict[str, list[_BadNews]] = defaultdict(list)
     for news in inputs:
-        for name, number in news.followers.items():
-            followers[name] = max(followers[name], number)
-    return {name for name, number in merged.followers.items() if number > followers[name] and name not in answered}
+        for name, one in news.items():
+            told[name].append(one)
+    standing = {name: now for name, now in merged.items() if not any(one.is_answered for one in told[name])}
+    checks = {
+        now.check
+        for name, now in standing.items()
+        if all(now.rechecks > one.rechecks or one.is_last_word > now.is_last_word for one in told[name])
+    }
+    # All the bad news of a check moves together, or a skip that moved would supersede a failure that did not.
+    return {name for name, now in standing.items() if now.check in checks}
 
 
 def _union(lists: Iterable[Any], key: Callable[[Any], object] = canonical) -> list[Any]:
@@ -190,7 +203,7 @@ def merge_traces(traces: Sequence[Trace]) -> Json:
         if len(set(trace.steps)) < len(trace.steps):
             raise PonensError(f"{trace.source}: cannot be merged: an action id is used twice", CORRECT_IT)
     separate_ids(documents)
-    inputs = [_News(Trace(document, texts[text].source)) for text, document in zip(order, documents, strict=True)]
+    inputs = [_bad_news(Trace(document, texts[text].source)) for text, document in zip(order, documents, strict=True)]
     actions, artifacts = _join_steps(documents), _join_artifacts(documents)
     sections = [document.pop(KEY) for document in documents if KEY in document]
     joined = {"goals": _join_goals(documents), "reference_artifacts": _join_references(documents)}
@@ -200,7 +213,7 @@ def merge_traces(traces: Sequence[Trace]) -> Json:
         objects = {name: value for section in sections for name, value in section.get("objects", {}).items()}
         runs = sorted({name for section in sections for name in section.get("runs", ())})
         merged[KEY] = {"version": VERSION, "runs": runs, "objects": objects}
-    if any(news.followers for news in inputs) and (overtaken := _overtaken(inputs, _News(Trace(merged)))):
+    if any(inputs) and (overtaken := _overtaken(inputs, _bad_news(Trace(merged)))):
         actions.append({"id": len(actions) + 1, **_KEEP_LAST})
         for artifact in artifacts:
             if artifact["artifact_id"] in overtaken:
