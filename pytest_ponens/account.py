@@ -14,6 +14,7 @@ class Account:
         self.imports: dict[str, Activity] = {}
         self.by_name: set[str] = set()
         self.unseen: set[str] = set()
+        self.outdated: set[str] = set()
         self.sightings: list[Sighted] = []
         self.opened: dict[Place, set[Unit]] = defaultdict(set)
         self.written: dict[str, bool] = {}
@@ -27,6 +28,8 @@ class Account:
             case Imported():
                 self.modules[entry.name] = entry.path
                 self.imports.setdefault(entry.path, Activity()).absorb(entry.activity or Activity())
+                if entry.outdated:
+                    self.outdated.add(entry.path)
                 if entry.by_name:
                     self.by_name.add(entry.path)
                 if entry.activity is None or entry.activity.blind:

@@ -21,11 +21,10 @@ MAX_PARAMETER_ID = 160
 
 
 class Binder:
-    def __init__(self, settings: Settings, observer: Observer, redactor: Redactor) -> None:
+    def __init__(self, settings: Settings, observer: Observer) -> None:
         self._project = settings.workspace.project
         self._bindings = settings.workspace.bindings
         self._observer = observer
-        self._redactor = redactor
         self._ids = {requirement.id for requirement in self._bindings.requirements}
         self._selecting: dict[str, list[str]] = defaultdict(list)
         for requirement in self._bindings.requirements:
@@ -34,6 +33,7 @@ class Binder:
         self._selectors = Selectors(self._selecting)
         self._paths: dict[Path, str] = {}
         self._classes: dict[type, Unit | None] = {}
+        self._first_cases: dict[str, Listed] = {}
         self._taken: Counter[str] = Counter()
 
     def path(self, node: pytest.Item | pytest.Collector) -> str:
@@ -76,15 +76,15 @@ class Binder:
                 names.append(name)
         return names
 
-    def _safe_id(self, test: str, parameters: str) -> str:
-        safe = self._redactor.whole(parameters)
+    def _safe_id(self, test: str, parameters: str, redactor: Redactor) -> str:
+        safe = redactor.whole(parameters)
         if safe == parameters and len(safe) <= MAX_PARAMETER_ID:
             return test + parameters
         name = test + safe[:-1][:MAX_PARAMETER_ID]
         self._taken[name] += 1
         return f"{name}~{self._taken[name]}]"
 
-    def _describe_function(self, item: pytest.Function, listed: Listed) -> None:
+    def _locate(self, item: pytest.Function, listed: Listed) -> None:
         listed.code = self.place(item.obj)
         owners = [node.obj for node in reversed(item.listchain()) if isinstance(node, pytest.Class)]
         ancestors = [(base, self._class(base)) for owner in owners for base in owner.__mro__[:-1]]
@@ -92,15 +92,23 @@ class Binder:
         owner = next((unit for base, unit in ancestors if item.originalname in vars(base)), None)
         if owner or not owners:
             listed.named = (owner[0], f"{owner[1]}.{item.originalname}") if owner else (listed.path, item.originalname)
+
+    def _describe_function(self, item: pytest.Function, listed: Listed) -> None:
+        if first := self._first_cases.get(listed.test):
+            listed.code, listed.classes, listed.named = first.code, first.classes, first.named
+        else:
+            self._first_cases[listed.test] = listed
+            self._locate(item, listed)
         if callspec := getattr(item, "callspec", None):
             listed.parameters, listed.values = list(callspec.params), plain_digest(list(callspec.params.values()))
 
-    def describe(self, item: pytest.Item, nodeid: str) -> Listed:
+    def describe(self, item: pytest.Item, nodeid: str, redactor: Redactor) -> Listed:
         """`nodeid` is the one that the item was collected under, before any plugin added to it."""
         name = self.id(item, nodeid)
         parameters = item.name.removeprefix(item.originalname) if isinstance(item, pytest.Function) else ""
         test = name.removesuffix(parameters) if parameters.startswith("[") else name
-        listed = Listed(self._safe_id(test, name[len(test) :]), item.nodeid, test, self.path(item), [], selected=True)
+        safe = self._safe_id(test, name[len(test) :], redactor)
+        listed = Listed(safe, item.nodeid, test, self.path(item), [], selected=True)
         selected = [one for selector in self._selectors.matching(name) for one in self._selecting[selector]]
         selected += [] if self._bindings.path else [TEST_SUITE]
         if not selected and not item.get_closest_marker("ponens"):
@@ -115,6 +123,6 @@ class Binder:
             examples = (
                 f">>> {e.source}{e.want}{''.join(map(str, sorted(e.options.items())))}" for e in item.dtest.examples
             )
-            listed.examples = self._redactor.whole("".join(examples))
+            listed.examples = redactor.whole("".join(examples))
         listed.requirements = sorted({*selected, *self._marked(item, listed)})
         return listed

@@ -1,22 +1,20 @@
 """Making the stored record of each bound case."""
 
-import builtins
-import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from ponens.bindings.model import Requirement
-from ponens.source.closure import Masks
-from ponens.source.outline import is_dunder
-from ponens.trace.store import EXAMPLES, Case, Outcome, Patch, Store, Suite, Test, Text, Unit
+from ponens.source.changers import state_changers
+from ponens.source.closure import Bits, join, without
+from ponens.trace.store import EXAMPLES, Case, Outcome, Store, Suite, Test, Text, Unit
 from ponens.workspace.basis import BasisWriter
 from ponens.workspace.inputs import BYTES
 from ponens.workspace.redaction import Redactor
+from pytest_ponens.culprits import Culprits
 from pytest_ponens.footprints import Footprints, conftests_above
-from pytest_ponens.journal import Activity, Collected, Listed, Replaced, Watched
+from pytest_ponens.journal import Activity, Collected, Listed, Watched
 from pytest_ponens.observer import SUBPROCESS
 from pytest_ponens.outcomes import Tally
 
@@ -30,14 +28,14 @@ class _Draft:
     message: str
     attempts: int = 1
     watched: Watched | None = None
-    shared: tuple[Masks, ...] = ()
-    used: Masks | None = None
-    ran: Masks | None = None
+    shared: tuple[Bits, ...] = ()
+    used: Bits | None = None
+    ran: Bits | None = None
     blind: str | None = None
     reached: tuple[Unit, ...] = ()
 
     @property
-    def masks(self) -> list[Masks]:
+    def masks(self) -> list[Bits]:
         return [*self.shared, self.used or {}]
 
 
@@ -57,7 +55,7 @@ class CaseMaker:
         self._redactor = redactor
         self._messages = messages
         self._texts: dict[str, str] = {}
-        self._culprits: dict[str, tuple[str, int, str] | None] = {}
+        self._culprits = Culprits(footprints, redactor)
 
     def quote(self, message: str) -> str | None:
         """Text from the tests, as far as it may be stored."""
@@ -70,9 +68,9 @@ class CaseMaker:
             return "its run was not observed"
         if sys.flags.optimize:
             return "assertions are switched off (-O or PYTHONOPTIMIZE)"
-        for path in footprints.strange_copies:
-            if footprints.closures.touches(draft.masks, path):
-                return f"it ran an installed copy of {path} that differs from the checkout; reinstall the project"
+        for path, doubt in footprints.files.doubts.items():
+            if any(footprints.closures.touches(bits, path) for bits in draft.masks):
+                return doubt
         body = footprints.body(draft.item)
         if body and draft.item.examples is None and not watched.activity.blind:
             is_defined = footprints.graph.part(*body).is_function
@@ -87,7 +85,8 @@ class CaseMaker:
         outcome, message = tally.outcome() if tally else ("not_run", "")
         if outcome == "not_run":
             return _Draft(item, "not_run" if item.selected else "deselected", "")
-        draft = _Draft(item, outcome, self.quote(message) or "", tally.attempts if tally else 1, watched)
+        attempts = max(tally.attempts if tally else 1, watched.attempts if watched else 1)
+        draft = _Draft(item, outcome, self.quote(message) or "", attempts, watched)
         requirements = [self._requirements[name] for name in item.requirements]
         draft.shared = (footprints.ambient(item.path), *filter(None, map(footprints.declared, requirements)))
         draft.used, draft.ran = footprints.own(item, watched)
@@ -104,77 +103,13 @@ class CaseMaker:
             draft.outcome, draft.message = "unverified", doubt
         return draft
 
-    # Patches.
-
-    @cached_property
-    def _mentions(self) -> dict[tuple[bool, str], set[str]]:
-        """The names that product code and test-side code write, and that they mention at all."""
-        found: dict[tuple[bool, str], set[str]] = defaultdict(set)
-        for path, outline in self._footprints.outlines.items():
-            test_side = self._footprints.test_side(path)
-            for part in outline.parts.values() if outline else ():
-                found[test_side, "writes"] |= part.writes
-                if test_side:
-                    found[True, "mentions"].update(part.attributes, (chain[0] for chain in part.chains))
-        return found
-
-    def _is_patch(self, replaced: Replaced, draft: _Draft) -> bool:
-        """Whether test-side code, rather than the product, is behind a change to a name that the case uses."""
-        footprints, (path, key) = self._footprints, replaced.unit
-        owner, _, name = key.rpartition(".")
-        part = footprints.graph.part(path, key)
-        is_new = not part.line
-        if is_dunder(name) and not replaced.from_tests:
-            return False
-        # A replaced method never runs, so it is enough that its class is used.
-        if not footprints.has(draft.masks, path, key) and not (owner and footprints.has(draft.masks, path, owner)):
-            return False
-        written = name in self._mentions[True, "writes"]
-        if footprints.test_side(path):
-            # Tests fill their own lists and dictionaries all the time; only a rebound name is telling.
-            return written and not is_new and not replaced.in_place
-        if written or replaced.from_tests:
-            return True
-        if name in self._mentions[False, "writes"] or (is_new and not hasattr(builtins, name)):
-            return False
-        return not replaced.in_place or name in self._mentions[True, "mentions"]
-
-    def _culprit(self, name: str) -> tuple[str, int, str] | None:
-        """A test-side line that writes the name, for the reviewer to start from."""
-        if name not in self._culprits:
-            word = re.compile(rf"\b{re.escape(name)}\b")
-            writing = re.compile(
-                rf"patch|set(attr|item)|del|{re.escape(name)}\S* *[-+|]?=[^=]|{re.escape(name)}\.\w+\("
-            )
-            parts = (
-                (path, part.line)
-                for path, outline in self._footprints.outlines.items()
-                if outline and self._footprints.test_side(path)
-                for part in outline.parts.values()
-                if name in part.writes
-            )
-            lines = (
-                (path, number, self._redactor.message(line))
-                for path, start in parts
-                for number, line in enumerate(self._inputs.text(path).splitlines(), 1)
-                if number >= start and word.search(line) and writing.search(line)
-            )
-            self._culprits[name] = next(lines, None)
-        return self._culprits[name]
-
-    def _patches(self, draft: _Draft) -> Iterator[Patch]:
-        for replaced in sorted(draft.watched.replaced if draft.watched else (), key=lambda one: one.unit):
-            if self._is_patch(replaced, draft):
-                culprit = self._culprit(replaced.unit[1].rpartition(".")[2]) or (None, None, None)
-                yield Patch(replaced.unit, replaced.value, replaced.left, *culprit)
-
-    # The test side.
-
     def suite(self, store: Store) -> str:
         footprints = self._footprints
         paths = [path for path in footprints.outlines if footprints.test_side(path)]
         texts = {path: store.put(Text(self._inputs.text(path))) for path in paths}
-        return store.put(Suite(texts, dict(sorted(footprints.account.modules.items())), tuple(self._collected.plugins)))
+        product = (outline for path, outline in footprints.outlines.items() if outline and path not in texts)
+        modules = dict(sorted(footprints.account.modules.items()))
+        return store.put(Suite(texts, modules, tuple(self._collected.plugins), *state_changers(product)))
 
     def _data(self, store: Store, path: str) -> str:
         if path not in self._texts:
@@ -203,7 +138,7 @@ class CaseMaker:
                     helpers.update(u for u in units if activity is watched.activity or "teardown" in u[1].lower())
         if body is None and item.examples is None:
             read.add((item.path, BYTES))
-        files = {path for path, key in footprints.kept(read) if key == BYTES and self._inputs.raw(path)}
+        files = {path for path, key in footprints.files.kept(read) if key == BYTES and self._inputs.raw(path)}
         data = {
             path: self._data(store, path) for path in sorted(files) if footprints.test_side(path) or path == item.path
         }
@@ -224,7 +159,8 @@ class CaseMaker:
         everything = (
             footprints.everything if any(draft.blind for drafts in by_test.values() for draft in drafts) else {}
         )
-        writer = BasisWriter(store, footprints.closures, self._inputs, footprints.test_side, footprints.unstable)
+        writer = BasisWriter(store, footprints.closures, self._inputs, footprints.test_side, footprints.files.unstable)
+        paged = footprints.closures.paged
         shared: dict[int, str] = {}
         cases: dict[str, Case] = {}
         for drafts in by_test.values():
@@ -232,12 +168,11 @@ class CaseMaker:
             for draft in drafts:
                 bases = []
                 if draft.used is not None:
-                    ambient, ran = draft.shared[0], draft.ran or {}
-                    own = {page: mask & ~ambient.get(page, 0) | ran.get(page, 0) for page, mask in draft.used.items()}
-                    bases.append(writer.put(own, ran))
+                    ran = draft.ran or {}
+                    bases.append(writer.put(paged(join(without(draft.used, draft.shared[0]), ran)), paged(ran)))
                 for masks in (*draft.shared, *([everything] if draft.blind else ())):
                     if id(masks) not in shared:
-                        shared[id(masks)] = writer.put(masks)
+                        shared[id(masks)] = writer.put(paged(masks))
                     bases.append(shared[id(masks)])
                 line = draft.watched.line if draft.watched and draft.outcome == "failed" else None
                 cases[draft.item.id] = Case(
@@ -252,6 +187,6 @@ class CaseMaker:
                     draft.reached,
                     tuple(bases),
                     draft.blind,
-                    tuple(self._patches(draft)),
+                    tuple(self._culprits.of(draft.watched, draft.masks)),
                 )
         return cases

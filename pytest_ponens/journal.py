@@ -29,6 +29,8 @@ class Activity(msgspec.Struct, omit_defaults=True):
 
     ran: dict[str, set[int]] = {}
     inputs: set[Unit] = set()
+    recalled: set[Unit] = set()
+    """Inputs that a library read earlier, and may have served from its cache."""
     imported: set[str] = set()
     blind: str | None = None
     """Why some of it could not be observed."""
@@ -37,6 +39,7 @@ class Activity(msgspec.Struct, omit_defaults=True):
         for path, lines in other.ran.items():
             self.ran.setdefault(path, set()).update(lines)
         self.inputs |= other.inputs
+        self.recalled |= other.recalled
         self.imported |= other.imported
         self.blind = self.blind or other.blind
 
@@ -48,6 +51,8 @@ class Imported(Entry):
     name: str
     by_name: bool = False
     activity: Activity | None = None
+    outdated: bool = False
+    """It ran from bytecode that was compiled from other source."""
 
 
 class Sighted(Entry):
@@ -123,6 +128,7 @@ class Watched(Entry):
     fixtures: dict[str, list[Place]] = {}
     replaced: list[Replaced] = []
     raised: str | None = None
+    attempts: int = 1
     line: int | None = None
 
 

@@ -8,6 +8,9 @@ from os.path import realpath  # bound now, since tests may patch `os.path`
 from ponens.source.modules import import_names
 from ponens.workspace.project import Project, is_test_side
 
+# A package here that shares its name with an installed one is not the source of it.
+_NOT_INSTALLED = frozenset({"benchmarks", "docs", "examples", "third_party", "vendor", "vendored", "_vendor"})
+
 
 class Locator:
     def __init__(self, project: Project, test_paths: tuple[str, ...]) -> None:
@@ -16,8 +19,14 @@ class Locator:
         self._top = os.path.join(project.top, "")
         self._standard = os.path.join(realpath(sysconfig.get_path("stdlib")), "")
         self._importable = {
-            name: path for name, path in import_names(self._files).items() if not is_test_side(path, test_paths)
+            name: path
+            for name, path in import_names(self._files).items()
+            if not is_test_side(path, test_paths)
+            and _NOT_INSTALLED.isdisjoint(path.split("/")[: -name.count(".") - 1 - path.endswith("/__init__.py")])
         }
+        root = os.path.join(project.root, "")
+        self._known = {os.path.normpath(root + path): path for path in self._files if path.endswith(".py")}
+        """Settles most questions without a call that a test may have patched."""
         self._tops = {name.partition(".")[0] for name in self._importable}
         self._copied: dict[str, str] = {}
         """Folders of installed packages, and the checkout's folder for each."""
@@ -27,7 +36,9 @@ class Locator:
         real = realpath(location)
         if (real + os.sep).startswith(self._top):
             path = self._project.relative(real)
-            if not self._project.in_environment(path) and not real.startswith(tuple(self._copied)):
+            if (path in self._files or not self._project.in_environment(path)) and not real.startswith(
+                tuple(self._copied)
+            ):
                 return path
         folder = next((folder for folder in self._copied if real.startswith(folder)), None)
         return folder and self._copied[folder] + real[len(folder) :].replace(os.sep, "/")
@@ -35,7 +46,7 @@ class Locator:
     def source(self, location: str) -> str | None:
         if not location.endswith(".py"):
             return None
-        path = self.inside(location)
+        path = self._known.get(location) or self.inside(location)
         return path if path in self._files else None
 
     def module(self, name: str, location: str) -> str | None:
@@ -44,11 +55,14 @@ class Locator:
             return path
         top, real = name.partition(".")[0], realpath(location)
         is_standard = top in sys.stdlib_module_names and real.startswith(self._standard)
-        if top not in self._tops or is_standard or not (path := self._importable.get(name)):
+        if top not in self._tops or is_standard:
             return None
+        if not (path := self._importable.get(name)):
+            # A copy may hold a module that the checkout has lost.
+            return self.inside(location) if real.startswith(tuple(self._copied)) else None
         if os.path.basename(real) == "__init__.py" and path.endswith("/__init__.py"):
             self._copied[os.path.join(os.path.dirname(real), "")] = path.removesuffix("__init__.py")
         return path
 
     def is_copy(self, path: str, location: str) -> bool:
-        return realpath(self._project.root / path) != realpath(location)
+        return location not in self._known and realpath(self._project.root / path) != realpath(location)

@@ -1,21 +1,26 @@
 """Watching what runs, what is imported and what is opened, and putting it down to the test, fixture or import."""
 
+import gc
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from types import CodeType, FrameType, ModuleType
+from dataclasses import dataclass
+from os.path import isdir  # bound now, since tests may patch `os.path`
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from ponens.trace.store import Unit
 from ponens.workspace.inputs import BYTES, LISTING, SOURCES, file_digest
 from ponens.workspace.project import is_test_side
+from pytest_ponens.bytecode import is_outdated
 from pytest_ponens.journal import Activity, Imported, Journal, Opened, Place, Sighted, Written
 from pytest_ponens.locator import Locator
 from pytest_ponens.patches import Patches
 from pytest_ponens.sensors import new_sensor
 from pytest_ponens.settings import Settings
+from pytest_ponens.stack import callers, importer_of, module_of, on_whose_behalf, package_of
 
 HOOK_TAKEN = "another tool holds the profiling hook"
 SUBPROCESS = "it starts a subprocess"
@@ -26,7 +31,7 @@ _HANDS_OFF = {
     os.path.join("multiprocessing", "pool.py"): ("_check_running",),
     os.path.join("concurrent", "futures", "process.py"): ("submit",),
 }
-_READS_SOURCE = ("importlib", "linecache", "_pytest", "coverage", "hypothesis", "ponens")
+_COLLECTS = ("_pytest.pathlib", "_pytest.config")
 _WRITING = os.O_WRONLY | os.O_RDWR
 
 _observers: list["Observer"] = []
@@ -49,14 +54,13 @@ class _AtExit:
         self._action()
 
 
-def _callers(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
+@dataclass
+class _Import:
+    """A module that is being imported."""
 
-
-def _package(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0].replace("_frozen_importlib_external", "importlib")
+    entry: Imported
+    namespace: dict[str, Any]
+    frame_id: int
 
 
 class Observer:
@@ -73,6 +77,9 @@ class Observer:
         self._written: set[str] = set()
         self._openings: set[tuple[Unit, Place]] = set()
         self._open: list[Activity] = []
+        self._importing: list[_Import] = []
+        self._remembered: dict[int, tuple[CodeType, set[Unit]]] = {}
+        """The project files that each function of a library has read, and may serve from a cache from then on."""
         self._thread = threading.get_ident()
         self._busy: set[int] = set()
         for module in list(sys.modules.values()):
@@ -80,6 +87,10 @@ class Observer:
                 self._journal.add(Imported(path, module.__name__))
                 self.patches.watch(path, vars(module))
         self._sensor = new_sensor()
+        if self._sources or "multiprocessing" in sys.modules:
+            for function in gc.get_objects():
+                if type(function) is FunctionType:
+                    self._watch(function.__code__)
         if not _handlers:
             # An audit hook cannot be removed, so one serves every run in this process.
             _handlers.update(_HANDLERS)
@@ -88,6 +99,7 @@ class Observer:
 
     def stop(self) -> None:
         if self in _observers:
+            self.end_imports()
             _observers.remove(self)
             self._sensor.stop()
             self._open.clear()
@@ -101,6 +113,10 @@ class Observer:
             if names := next((names for end, names in _HANDS_OFF.items() if filename.endswith(end)), None):
                 self._hands_off[filename] = names
         return self._sources[filename]
+
+    def _watch(self, code: CodeType) -> None:
+        if self.source(code.co_filename) or code.co_filename in self._hands_off:
+            self._sensor.watch(code)
 
     def _sight(self, path: str, location: str) -> None:
         copy = location if self.locator.is_copy(path, location) else None
@@ -123,18 +139,24 @@ class Observer:
         held, codes = self._sensor.pause(), self._sensor.take()
         if not self._open:
             return
-        activity, sources = self._open[-1], self._sources
+        activity, sources, ran = self._open[-1], self._sources, self._open[-1].ran
         if threading.active_count() > 1:
             # A thread that was started earlier works for this test without entering its function again.
             others = (frame for thread, frame in sys._current_frames().items() if thread != self._thread)
-            codes += (caller.f_code for frame in others for caller in _callers(frame))
+            codes += (caller.f_code for frame in others for caller in callers(frame))
         for code in codes:
             filename = code.co_filename
             if path := sources[filename] if filename in sources else self.source(filename):
-                if code.co_name != "<module>":
-                    activity.ran.setdefault(path, set()).add(code.co_firstlineno)
+                if code.co_name == "<module>":
+                    continue
+                if path in ran:
+                    ran[path].add(code.co_firstlineno)
+                else:
+                    ran[path] = {code.co_firstlineno}
             elif filename in self._hands_off and code.co_name in self._hands_off[filename]:
                 activity.blind = activity.blind or SUBPROCESS
+            elif self._remembered and id(code) in self._remembered:
+                activity.recalled |= self._remembered[id(code)][1]
         if not held:
             activity.blind = HOOK_TAKEN
 
@@ -143,16 +165,30 @@ class Observer:
             self._open[-1].blind = HOOK_TAKEN
 
     def begin(self, activity: Activity) -> None:
+        self.end_imports()
         self._collect()
         self._open.append(activity)
         self._resume()
 
     def end(self, activity: Activity) -> None:
-        # A failed import is ended only when its traceback goes, which may be after the test that caught it.
+        self.end_imports()
+        self._close(activity)
+
+    def _close(self, activity: Activity) -> None:
         while any(activity is other for other in self._open):
             self._collect()
             self._open.pop()
         self._resume()
+
+    def end_imports(self) -> None:
+        """End those whose frames have returned but live on, as they do in a traceback that a module keeps."""
+        running = {id(frame) for frame in callers(sys._getframe())} if self._importing else set()
+        while self._importing and self._importing[-1].frame_id not in running:
+            late = self._importing[-1]
+            self._imported(late)
+            if self._open and late.entry.activity is not None:
+                # What ran after it had returned cannot be told apart from the import.
+                self._open[-1].absorb(late.entry.activity)
 
     @contextmanager
     def watching(self, activity: Activity) -> Iterator[None]:
@@ -188,57 +224,65 @@ class Observer:
 
     def on_exec(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
         code = arguments[0]
-        if not isinstance(code, CodeType) or code.co_name != "<module>" or not code.co_filename.endswith(".py"):
+        if not isinstance(code, CodeType) or not code.co_filename.endswith(".py"):
             return
         if frame.f_code.co_name == "_call_with_frames_removed":
-            namespace = frame.f_locals["args"][1]
+            self._on_import(code, frame.f_locals["args"][1], frame)
         elif frame.f_code.co_name == "exec_module" and isinstance(module := frame.f_locals.get("module"), ModuleType):
-            namespace = vars(module)
-        else:
-            if path := self.source(code.co_filename):
-                # Run as a script: all of it is then an input.
-                self._note((path, BYTES), frame)
-            return
+            self._on_import(code, vars(module), frame)
+        elif code.co_name == "<module>" and (path := self.source(code.co_filename)):
+            # Run as a script: all of it is then an input.
+            self._note((path, BYTES), frame)
+        self._watch(code)
+
+    def _on_import(self, code: CodeType, namespace: dict[str, Any], frame: FrameType) -> None:
         if not (path := self._register(namespace)):
             return
         # Bytecode that was cached before the project moved still carries the old filename.
         self._sources[code.co_filename] = path
-        importers = (caller for caller in _callers(frame.f_back) if not caller.f_code.co_filename.startswith("<frozen"))
-        importer = next(importers, frame)
-        entry = Imported(path, namespace["__name__"], by_name=not self.source(importer.f_code.co_filename))
-        if self._open:
-            self._open[-1].imported.add(path)
-        if threading.get_ident() == self._thread:
+        importer, by_call = importer_of(frame)
+        by_statement = not by_call and self.source(importer.f_code.co_filename)
+        entry = Imported(path, namespace["__name__"], by_name=not (by_statement or module_of(importer) in _COLLECTS))
+        entry.outdated = is_outdated(code, namespace)
+        if threading.get_ident() != self._thread:
+            self._journal.add(entry)
+        else:
             entry.activity = Activity()
             self.begin(entry.activity)
-        frame.f_locals["ponens import"] = _AtExit(lambda: self._imported(entry, namespace))
+        for activity in self._open[-2:-1] if entry.activity is not None else self._open[-1:]:
+            activity.imported.add(path)
+        started = _Import(entry, namespace, id(frame))
+        self._importing += [started] if entry.activity is not None else []
+        frame.f_locals["ponens import"] = _AtExit(lambda: self._returned(started))
 
-    def _imported(self, entry: Imported, namespace: dict[str, Any]) -> None:
-        if self in _observers:
-            if entry.activity is not None:
-                self.end(entry.activity)
-            self._journal.add(entry)
+    def _returned(self, started: _Import) -> None:
+        if self not in _observers:
+            return
+        if started.entry.activity is None:
             with suppress(RuntimeError):  # another thread is changing the module
-                self.patches.watch(entry.path, namespace)
+                self.patches.watch(started.entry.path, started.namespace)
+        elif threading.get_ident() == self._thread and any(started is other for other in self._importing):
+            while self._importing[-1] is not started:
+                self._imported(self._importing[-1])
+            self._imported(started)
+
+    def _imported(self, ended: _Import) -> None:
+        self._importing.pop()
+        if ended.entry.activity is not None:
+            self._close(ended.entry.activity)
+        self._journal.add(ended.entry)
+        with suppress(RuntimeError):
+            self.patches.watch(ended.entry.path, ended.namespace)
 
     def _note(self, unit: Unit, frame: FrameType) -> None:
         """Credit an input to what is under way, and to the functions that may remember it for later tests."""
         if self._open:
             self._open[-1].inputs.add(unit)
-        codes = (caller.f_code for caller in _callers(frame))
+        codes = (caller.f_code for caller in callers(frame))
         places = {(path, code.co_firstlineno) for code in codes if (path := self.source(code.co_filename))}
         if new := [place for place in places if (unit, place) not in self._openings]:
             self._openings.update((unit, place) for place in new)
             self._journal.add(Opened(unit, new))
-
-    def _is_asked_for(self, frame: FrameType) -> bool:
-        """Whether project code wants this, rather than an import or a traceback."""
-        for caller in _callers(frame):
-            if self.source(caller.f_code.co_filename):
-                return True
-            if _package(caller) in _READS_SOURCE:
-                break
-        return False
 
     def _path(self, target: object) -> tuple[str, str | None]:
         location = os.fsdecode(target) if isinstance(target, str | bytes | os.PathLike) else ""
@@ -258,26 +302,41 @@ class Observer:
         if flags & _WRITING and not (flags & os.O_RDWR and not flags & os.O_CREAT):
             self.on_write(arguments, frame)
             return
-        if str(arguments[0]).endswith(".py") and not self._is_asked_for(frame):
+        is_source = str(arguments[0]).endswith(".py")
+        if is_source and not on_whose_behalf(frame, self.source)[0]:
             return
         location, path = self._path(arguments[0])
-        if path and not os.path.isdir(location):
+        if path and not isdir(location):
             self._sight(path, location)
             self._note((path, BYTES), frame)
+            for code in on_whose_behalf(frame, self.source)[1]:
+                self._remembered.setdefault(id(code), (code, set()))[1].add((path, BYTES))
+                self._sensor.watch(code)
 
     def on_listing(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
-        if self._is_asked_for(frame) and (path := self._path(arguments[0])[1]) and path != ".":
+        if any(on_whose_behalf(frame, self.source)) and (path := self._path(arguments[0])[1]) and path != ".":
             self._note((path, LISTING), frame)
 
     def on_spawn(self, _arguments: tuple[Any, ...], frame: FrameType) -> None:
         # The standard library runs `uname` and `ldconfig` for its own ends.
-        if not any(_package(caller) in ("platform", "ctypes", "uuid") for caller in _callers(frame)):
+        if not any(package_of(caller) in ("platform", "ctypes", "uuid") for caller in callers(frame)):
             self._note((".", SOURCES), frame)
             if self._open:
                 self._open[-1].blind = self._open[-1].blind or SUBPROCESS
 
-    def on_setattr(self, arguments: tuple[Any, ...], _frame: FrameType) -> None:
+    def on_setattr(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
         self.patches.rewritten(arguments[0], arguments[1])
+        self.on_function(arguments[2:], frame)
+
+    def on_function(self, arguments: tuple[Any, ...], _frame: FrameType) -> None:
+        """A function is given code that no module defined as it stands."""
+        if isinstance(arguments[0], CodeType):
+            self._watch(arguments[0])
+
+    def on_setprofile(self, _arguments: tuple[Any, ...], frame: FrameType) -> None:
+        # Putting our hook back afterwards does not make up for what ran meanwhile.
+        if self._open and module_of(frame) not in ("pytest_ponens.sensors", "threading"):
+            self._open[-1].blind = HOOK_TAKEN
 
 
 _HANDLERS = {
@@ -288,5 +347,7 @@ _HANDLERS = {
     "os.listdir": Observer.on_listing,
     "os.scandir": Observer.on_listing,
     "object.__setattr__": Observer.on_setattr,
+    "function.__new__": Observer.on_function,
+    **({"sys.setprofile": Observer.on_setprofile} if sys.version_info < (3, 12) else {}),
     **dict.fromkeys(_SPAWNS, Observer.on_spawn),
 }

@@ -1,6 +1,6 @@
 """Noticing names in project modules and classes that no longer hold what their module gave them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import is_
 from types import CodeType, ModuleType
@@ -10,6 +10,7 @@ from pytest_ponens.journal import Replaced
 from pytest_ponens.values import plain_digest
 
 _MISSING = object()
+_END = (object(),)
 _LARGEST = 1000
 _CODE_FIELDS = ("__code__", "__defaults__", "__kwdefaults__")
 
@@ -25,6 +26,27 @@ def _same(one: Collection[object], other: Collection[object]) -> bool:
     return len(one) == len(other) and all(map(is_, one, other))
 
 
+def _is_tests_own(name: object) -> bool:
+    return str(name).startswith(("test", "Test", "__", "@"))
+
+
+class _View(Mapping[str, Any]):
+    """Some names of a namespace, as it has them now."""
+
+    def __init__(self, space: Mapping[str, Any], names: Collection[str]) -> None:
+        self._space = space
+        self._names = names
+
+    def __getitem__(self, name: str) -> Any:
+        return self._space.get(name, _MISSING)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 class _Module:
     """One module's namespaces and containers, as they were when its import ended."""
 
@@ -35,7 +57,8 @@ class _Module:
         self._is_ours = is_ours
         self._name = namespace.get("__name__")
         self._add("", namespace)
-        self._live = [space.values() for _, space, _ in self._spaces] + [live for _, live, _ in self._containers]
+        self._live: list[Iterable[object]] = [space.values() for _, space, _ in self._spaces]
+        self._live += [*(live for _, live, _ in self._containers), _END]
         self._last = list(chain.from_iterable(self._live))
         self._differences: list[tuple[str, object, bool]] = []
 
@@ -57,11 +80,21 @@ class _Module:
         if len(live) <= _LARGEST:
             self._containers.append((key, live, list(live)))
 
+    def ignore_tests(self) -> None:
+        """A test module holds any number of tests, so looking at them all after each one would take quadratic time."""
+        self._containers.clear()
+        kept = (
+            (prefix, space, {name: value for name, value in before.items() if not _is_tests_own(name)})
+            for prefix, space, before in self._spaces
+        )
+        self._spaces = [(prefix, _View(space, before), before) for prefix, space, before in kept if before]
+        self._live = [*(space.values() for _, space, _ in self._spaces), _END]
+        self._last = [_MISSING]
+
     def differences(self) -> list[tuple[str, object, bool]]:
         """(key, present value, whether it was changed in place). Nearly always settled by one comparison in C."""
-        now = list(chain.from_iterable(self._live))
-        if not _same(now, self._last):
-            self._last, self._differences = now, list(self._compare())
+        if not all(map(is_, chain.from_iterable(self._live), self._last)):
+            self._last, self._differences = list(chain.from_iterable(self._live)), list(self._compare())
         return self._differences
 
     def _compare(self) -> Iterator[tuple[str, object, bool]]:
@@ -79,6 +112,7 @@ class Patches:
         self._source_of = source_of
         self._is_test_side = is_test_side
         self._modules: dict[str, _Module] = {}
+        self._test_modules: dict[str, _Module] = {}
         self._names: set[object] = set()
         self._rewritten: dict[tuple[str, str], tuple[object, str, object]] = {}
 
@@ -86,10 +120,18 @@ class Patches:
         self._names.add(namespace.get("__name__"))
         self._modules[path] = _Module(path, namespace, lambda kind: vars(kind).get("__module__") in self._names)
 
+    def holds_tests(self, path: str) -> None:
+        """From now on, look at this module only when asked for it by name."""
+        if module := self._modules.pop(path, None):
+            module.ignore_tests()
+            self._test_modules[path] = module
+
     def rewritten(self, function: Any, field: str) -> None:
         """A function's code or defaults are about to be replaced, which no namespace would show."""
         code = getattr(function, "__code__", None) if field in _CODE_FIELDS else None
-        if isinstance(code, CodeType) and (path := self._source_of(code.co_filename)) in self._modules and path:
+        if isinstance(code, CodeType) and (path := self._source_of(code.co_filename)):
+            if path not in self._modules and path not in self._test_modules:
+                return  # It is still being imported.
             self._rewritten.setdefault((path, code.co_qualname), (function, field, getattr(function, field)))
 
     def _from_tests(self, value: object) -> bool:
@@ -102,8 +144,11 @@ class Patches:
     def _describe(self, path: str, key: str, value: object, in_place: bool) -> Replaced:
         return Replaced((path, key), plain_digest(value) or type(value).__name__, in_place, self._from_tests(value))
 
-    def current(self, paths: Collection[str] | None = None) -> list[Replaced]:
-        modules = [self._modules[path] for path in (list(self._modules) if paths is None else paths)]
+    def current(self, paths: Collection[str], *, only: bool = False) -> list[Replaced]:
+        """What is replaced in these modules and, unless `only`, in all that hold no tests."""
+        modules = [] if only else list(self._modules.values())
+        sources = (self._modules, self._test_modules) if only else (self._test_modules,)
+        modules += (source[path] for source in sources for path in paths if path in source)
         found = [self._describe(module.path, *change) for module in modules for change in module.differences()]
         for (path, key), (function, field, original) in list(self._rewritten.items()):
             if (value := getattr(function, field)) is not original:

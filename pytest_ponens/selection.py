@@ -59,7 +59,7 @@ def read_selection(config: pytest.Config, project: Project) -> Selection:
     started_below = config.args_source is pytest.Config.ArgsSource.INVOCATION_DIR
     paths = tuple(map(from_root, ["."] if started_below else named))
     ignored = tuple(map(from_root, (*(given.ignore or ()), *(given.ignore_glob or ()))))
-    last_failed = bool(getattr(config.option, "lf", False))
+    last_failed = bool(config.getoption("lf", False) or config.getoption("stepwise", False))
     selection = Selection(tuple(arguments), project.relative(here), paths, ignored, last_failed)
 
     usual = [project.relative(config.rootpath / path) for path in config.getini("testpaths")]

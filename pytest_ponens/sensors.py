@@ -7,6 +7,9 @@ from typing import Protocol
 
 
 class Sensor(Protocol):
+    def watch(self, code: CodeType) -> None:
+        """Report this code, and the functions that it defines. Other code may be reported too."""
+
     def resume(self) -> bool:
         """Report every function from now on, even those already reported. False if another tool holds the hook."""
 
@@ -20,15 +23,19 @@ class Sensor(Protocol):
 
 
 if sys.version_info >= (3, 12):
+    _EVENTS = sys.monitoring.events.PY_START | sys.monitoring.events.PY_RESUME
+    _NAME = "pytest-ponens"
 
     class _Monitoring:
-        """Each function reports once and is then switched off, so code that nobody asks about runs at full speed."""
+        """Only watched code reports, once, and is then switched off until `resume`. The rest runs at full speed."""
 
         def __init__(self) -> None:
             monitoring = sys.monitoring
-            # The other ids are reserved for debuggers, coverage, profilers and optimisers.
-            self._tool = next((tool for tool in (4, 3) if monitoring.get_tool(tool) is None), None)
+            # Debuggers, coverage and profilers use 0 to 2, Hypothesis insists on 3 and CrossHair on 4.
+            self._tool = next((tool for tool in (5, 4, 3) if monitoring.get_tool(tool) is None), None)
+            self._watched: dict[int, CodeType] = {}
             self._seen: list[CodeType] = []
+            self._spent: list[CodeType] = []
             note, disable = self._seen.append, monitoring.DISABLE
 
             def entered(code: CodeType, _offset: int) -> object:
@@ -36,27 +43,42 @@ if sys.version_info >= (3, 12):
                 return disable
 
             if self._tool is not None:
-                monitoring.use_tool_id(self._tool, "pytest-ponens")
+                monitoring.use_tool_id(self._tool, _NAME)
                 for event in (monitoring.events.PY_START, monitoring.events.PY_RESUME):
                     monitoring.register_callback(self._tool, event, entered)
-                monitoring.set_events(self._tool, monitoring.events.PY_START | monitoring.events.PY_RESUME)
+
+        def watch(self, code: CodeType) -> None:
+            if self._tool is not None and self.pause() and id(code) not in self._watched:
+                self._watched[id(code)] = code
+                sys.monitoring.set_local_events(self._tool, code, _EVENTS)
+                for constant in code.co_consts:
+                    if type(constant) is CodeType:
+                        self.watch(constant)
 
         def resume(self) -> bool:
-            if held := self.pause():
-                sys.monitoring.restart_events()
-            return held
+            if self._tool is None or not self.pause():
+                return False
+            # `restart_events` would be no faster, and would undo what coverage has switched off.
+            set_events, tool = sys.monitoring.set_local_events, self._tool
+            for code in self._spent:
+                set_events(tool, code, 0)
+                set_events(tool, code, _EVENTS)
+            self._spent = []
+            return True
 
         def pause(self) -> bool:
-            return self._tool is not None and bool(sys.monitoring.get_events(self._tool))
+            return self._tool is not None and sys.monitoring.get_tool(self._tool) == _NAME
 
         def take(self) -> list[CodeType]:
             seen = self._seen[:]
             del self._seen[: len(seen)]
+            self._spent += seen
             return seen
 
         def stop(self) -> None:
-            if self._tool is not None and sys.monitoring.get_tool(self._tool) == "pytest-ponens":
-                sys.monitoring.set_events(self._tool, 0)
+            if self._tool is not None and self.pause():
+                for code in self._watched.values():
+                    sys.monitoring.set_local_events(self._tool, code, 0)
                 sys.monitoring.free_tool_id(self._tool)
             self._tool = None
 
@@ -81,6 +103,9 @@ else:
             # Also what runs if a test saves `sys.getprofile()` and puts it back.
             if event == "call":
                 self._elsewhere[id(frame.f_code)] = frame.f_code
+
+        def watch(self, code: CodeType) -> None:
+            pass
 
         def resume(self) -> bool:
             if sys.getprofile() not in (None, self):

@@ -34,7 +34,8 @@ class Watcher:
         self._settings = settings
         self._journal = journal
         self._observer = observer
-        self._binder = Binder(settings, observer, Redactor(os.environ))
+        self._binder = Binder(settings, observer)
+        self._environment = dict(os.environ)
         self._collection = _Collection()
         self._shared: dict[pytest.FixtureDef[Any], Activity] = {}
         self._watched: Watched | None = None
@@ -49,9 +50,12 @@ class Watcher:
         if report.passed:
             items = [node for node in report.result if isinstance(node, pytest.Item)]
             collection.nodeids |= {item: item.nodeid for item in items}
-            collection.collectors.append(name)
+            # --lf answers for the files without failures, as if they were empty.
+            if report.result or not collector.config.getoption("lf", False):
+                collection.collectors.append(name)
             if any(isinstance(item, pytest.Function) for item in items):
-                self._observer.test_modules.add(self._binder.path(collector))
+                self._observer.test_modules.add(path := self._binder.path(collector))
+                self._observer.patches.holds_tests(path)
         else:
             collection.uncollected.append(Uncollected(name, report.failed, message_of(report)))
         return report
@@ -65,9 +69,11 @@ class Watcher:
         # A module that is named twice on the command line is collected twice.
         chosen = {collection.nodeids.setdefault(item, item.nodeid) for item in items}
         dropped = {nodeid: item for item, nodeid in collection.nodeids.items() if nodeid not in chosen}
+        # Collection may have loaded further secrets, from a .env file for instance.
+        redactor = Redactor(self._environment, os.environ)
         try:
             for item in sorted((*items, *dropped.values()), key=collection.nodeids.__getitem__):
-                listed = collection.listed[item] = self._binder.describe(item, collection.nodeids[item])
+                listed = collection.listed[item] = self._binder.describe(item, collection.nodeids[item], redactor)
                 item.user_properties.extend((JUNIT_PROPERTY, name) for name in listed.requirements)
             if self._settings.refresh:
                 due = needs_running(self._settings, collection.listed.values())
@@ -80,6 +86,7 @@ class Watcher:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._observer.end_imports()
         collection, running = self._collection, set(session.items)
         for item, listed in collection.listed.items():
             listed.nodeid, listed.selected = item.nodeid, item in running
@@ -129,10 +136,13 @@ class Watcher:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, Any]:
         __tracebackhide__ = True
-        listed = self._collection.listed.get(item)
+        listed, before = self._collection.listed.get(item), self._watched
         watched = self._watched = (
             Watched(item.nodeid, Activity(), Activity()) if listed and listed.requirements else None
         )
+        if watched and before and before.nodeid == watched.nodeid:
+            # A plugin is trying again without having reported the first attempt.
+            watched.activity, watched.attempts = before.activity, before.attempts + 1
         return (yield from self._phase(watched.activity if watched else None))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -146,7 +156,7 @@ class Watcher:
             raise
         finally:
             if watched:
-                watched.replaced = self._observer.patches.current()
+                watched.replaced = self._observer.patches.current(watched.activity.ran)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
@@ -190,6 +200,7 @@ class Watcher:
             return (yield from self._phase(watched.teardown if watched else None))
         finally:
             if watched and watched.replaced:
-                left = {one.unit for one in self._observer.patches.current({one.unit[0] for one in watched.replaced})}
+                paths = {one.unit[0] for one in watched.replaced}
+                left = {one.unit for one in self._observer.patches.current(paths, only=True)}
                 for one in watched.replaced:
                     one.left = one.unit in left

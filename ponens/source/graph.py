@@ -56,6 +56,8 @@ class Graph:
         self._writers: dict[Unit, list[str]] = defaultdict(list)
         self._mentioned: set[str] = set()
         self._mixed_in: set[str] = set()
+        self._stars: dict[str, list[str]] = {}
+        self._resolved: dict[tuple[str, Chain], list[Unit]] = {}
         for path, found in outlines.items():
             for key, part in found.parts.items() if found else ():
                 if part.is_data or ("." in key and not key.startswith(EXAMPLES)):
@@ -83,10 +85,10 @@ class Graph:
 
     def edges(self, node: Node) -> Iterator[Node]:
         path, key, use = node
-        if use <= Use.NEEDED:
-            return
         if path == _ANY_OWNER:
             yield from self._attribute(key, use)
+        elif use <= Use.NEEDED:
+            return
         elif key == IMPORT:
             yield from self._import(path)
         elif key == NAMES:
@@ -118,7 +120,7 @@ class Graph:
         yield from self._named(path, part.header, Use.HELD)
         yield from self._named(path, part.chains, inner, part)
         yield from self._imports(path, part)
-        yield from ((_ANY_OWNER, name, inner) for name in part.attributes if name in self._by_attribute)
+        yield from self._attributes(part, inner)
         if ("globals",) in part.chains:
             yield path, NAMES, inner
         if remembers:
@@ -151,10 +153,16 @@ class Graph:
     def _data(self, path: str, key: str, part: Part, use: Use) -> Iterator[Node]:
         inner = Use.MAY_HAVE_RUN if use is Use.MAY_HAVE_RUN or part.cached else Use.HELD
         yield from self._named(path, part.chains, inner)
-        yield from ((_ANY_OWNER, name, inner) for name in part.attributes if name in self._by_attribute)
+        yield from self._attributes(part, inner)
         if use >= Use.NAMED and "." not in key:
             # An earlier test may have called one of these and left its mark.
             yield from ((path, writer, Use.MAY_HAVE_RUN) for writer in self._writers.get((path, key), ()))
+
+    def _attributes(self, part: Part, use: Use) -> list[Node]:
+        known = self._by_attribute
+        # A method that is only handed on never runs, yet taking it away breaks the code that names it.
+        handed_on = [(_ANY_OWNER, name, Use.NEEDED) for name in part.handed_on if name in known]
+        return handed_on + [(_ANY_OWNER, name, use) for name in part.attributes if name in known]
 
     def _attribute(self, name: str, use: Use) -> Iterator[Node]:
         """Without types, `x.name` may mean that member of any class, or that constant of any module."""
@@ -162,7 +170,7 @@ class Graph:
             part = self.part(path, key)
             if use is Use.MAY_HAVE_RUN and is_dunder(name):
                 continue
-            if use is Use.MAY_HAVE_RUN or not part.is_function or (part.cached and use is Use.NAMED):
+            if use in (Use.MAY_HAVE_RUN, Use.NEEDED) or not part.is_function or (part.cached and use is Use.NAMED):
                 yield path, key, use
 
     def _everything(self, path: str, use: Use) -> Iterator[Node]:
@@ -176,7 +184,7 @@ class Graph:
         yield from self._imports(path, part)
         yield from self._named(path, part.chains, Use.HELD)
         yield from self._named(path, part.header, Use.NEEDED)
-        yield from ((_ANY_OWNER, name, Use.HELD) for name in part.attributes if name in self._by_attribute)
+        yield from self._attributes(part, Use.HELD)
         yield from self.observed.at_import.get(path, ())
         if path in self.observed.unseen:
             yield path, WHOLE, Use.ITSELF
@@ -193,19 +201,30 @@ class Graph:
                     yield source, "__all__", Use.ITSELF
                 elif attribute.isidentifier():
                     yield source, attribute, Use.NEEDED
+            if not source or (attribute.isidentifier() and self.part(source, attribute) is _ABSENT):
+                # An optional module, such as local settings, changes things by coming to exist.
+                missing = self.modules.would_be(f"{name}.{attribute}" if source else name)
+                yield from ((candidate, IMPORT, Use.NEEDED) for candidate in missing)
 
     def _star_sources(self, path: str) -> list[str]:
-        names = (
-            self.modules.absolute(path, module) for name, module, _ in self.part(path, IMPORT).imports if name == "*"
-        )
-        return [source for name in names if (source := self.modules.path(name))]
+        if path not in self._stars:
+            starred = (module for name, module, _ in self.part(path, IMPORT).imports if name == "*")
+            sources = (self.modules.path(self.modules.absolute(path, module)) for module in starred)
+            self._stars[path] = list(filter(None, sources))
+        return self._stars[path]
 
-    def _named(self, path: str, chains: Iterable[Chain], use: Use, scope: Part = _ABSENT) -> Iterator[Node]:
+    def _named(self, path: str, chains: Iterable[Chain], use: Use, scope: Part = _ABSENT) -> list[Node]:
         """The parts that dotted names lead to, through any number of project imports."""
-        pending = [(path, chain) for chain in chains]
-        for _, chain in list(pending) if scope.imports else ():
-            pending += self._through(path, chain, scope)
-        seen: set[tuple[str, Chain]] = set()
+        steps = [(path, chain) for chain in chains]
+        for _, chain in list(steps) if scope.imports else ():
+            steps += self._through(path, chain, scope)
+        for step in steps:
+            if step not in self._resolved:
+                self._resolved[step] = list(self._resolve(step))
+        return [(at, key, use) for step in steps for at, key in self._resolved[step]]
+
+    def _resolve(self, start: tuple[str, Chain]) -> Iterator[Unit]:
+        pending, seen = [start], set()
         while pending:
             step = at, chain = pending.pop()
             if step in seen or len(chain) > 32:
@@ -213,10 +232,10 @@ class Graph:
             seen.add(step)
             if not chain:
                 # The module itself is handed on, so any of its names may be read.
-                yield at, NAMES, use
+                yield at, NAMES
                 continue
             key, part = chain[0], self.part(at, chain[0])
-            yield at, key, use
+            yield at, key
             pending += self._through(at, chain, part) if part.imports and not part.is_function else ()
             pending += [(source, chain) for source in self._star_sources(at)] if part is _ABSENT else ()
             for name in chain[1:]:
@@ -224,7 +243,7 @@ class Graph:
                     break
                 key = f"{key}.{name}"
                 part = self.part(at, key)
-                yield at, key, use
+                yield at, key
 
     def _through(self, path: str, chain: Chain, part: Part) -> Iterator[tuple[str, Chain]]:
         """Where the rest of a dotted name is looked up, if `part` imports its first word."""

@@ -28,6 +28,14 @@ class Modules:
         """Whether it is a project module, or a namespace package that holds some."""
         return module in self._paths or module in self._packages
 
+    def would_be(self, module: str) -> list[str]:
+        """The files that could supply a module which was not loaded, if its package is the project's."""
+        package, _, name = module.rpartition(".")
+        parent = self._paths.get(package, "")
+        if module in self._paths or not parent.endswith("__init__.py"):
+            return []
+        return [parent.removesuffix("__init__.py") + name + end for end in (".py", "/__init__.py")]
+
     def public_name(self, module: str) -> str:
         return self._names.get(self._paths.get(module, ""), module)
 

@@ -1,7 +1,8 @@
 """A module cut into the parts that evidence can stand on, each with a digest of its meaning.
 
-A part's key is a module-level name, `Class.member`, `IMPORT` for what importing the module does, or
-`>>>name` for a docstring's examples. `digest_for` also answers a few questions about a module as a whole.
+A part's key is a module-level name, `Class.member`, `IMPORT` for what importing the module does, `DORMANT` for
+top-level code that it skips, or `>>>name` for a docstring's examples. `digest_for` also answers a few questions
+about a module as a whole.
 """
 
 import ast
@@ -12,12 +13,24 @@ from collections import Counter
 import msgspec
 
 from ponens.files import digest
-from ponens.source.spelling import Chain, Function, Import, blocks, callee, first_line, imported, is_prose, parse
+from ponens.source.spelling import (
+    Chain,
+    Function,
+    Import,
+    blocks,
+    callee,
+    chain_of,
+    first_line,
+    imported,
+    is_prose,
+    parse,
+)
 from ponens.source.symbols import definitions
-from ponens.source.uses import Uses
+from ponens.source.uses import Uses, sounds_like_a_cache
 
 IMPORT = "<import>"
 WHOLE = "<whole>"
+DORMANT = "<dormant>"
 NAMES = "*"
 EXISTS = "?"
 EXAMPLES = ">>>"
@@ -57,11 +70,16 @@ class Part(msgspec.Struct, omit_defaults=True):
     header: set[Chain] = set()
     """What its decorators, defaults, annotations and bases name."""
     attributes: set[str] = set()
+    handed_on: set[str] = set()
     writes: set[str] = set()
     imports: set[tuple[str, str, str]] = set()
     """The imports inside a function, or those that bind this name."""
     members: list[str] = []
     keeps_state: bool = False
+    changes_state: bool = False
+    """It changes its object, an argument or something global."""
+    sets_global: bool = False
+    """It rebinds a global, and not as a cache would."""
     cached: bool = False
     """It has a decorator that may return a remembered result without running it."""
     memoised: bool = False
@@ -107,8 +125,20 @@ def is_autouse(function: Function) -> bool:
     return any(k.arg == "autouse" and not (isinstance(k.value, ast.Constant) and not k.value.value) for k in keywords)
 
 
-def _sounds_like_a_cache(name: str) -> bool:
-    return "cache" in name or "memo" in name
+def _is_unannounced(function: Function) -> bool:
+    """Whether it is a fixture that a test may get without naming the function."""
+    calls = (d for d in function.decorator_list if isinstance(d, ast.Call) and callee(d)[-1:] == ("fixture",))
+    return is_autouse(function) or any(keyword.arg == "name" for call in calls for keyword in call.keywords)
+
+
+def _is_dormant(node: ast.stmt) -> bool:
+    """Whether it is an `if` whose body importing the module never enters."""
+    match node:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
+            return True
+        case ast.If(ast.Name("TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING")):
+            return True
+    return False
 
 
 def _is_literal(node: ast.expr | None) -> bool:
@@ -154,6 +184,7 @@ class _Builder:
         part.digest = digest(part.digest + " ".join(token for uses in spelled for token in uses.out))
         for uses in spelled:
             part.attributes |= uses.attributes
+            part.handed_on |= uses.handed_on
             part.writes |= uses.writes
         return part
 
@@ -165,6 +196,8 @@ class _Builder:
                 self.cls(statement, prefix)
             elif isinstance(statement, Import):
                 self.import_(statement, prefix, conditional)
+            elif isinstance(statement, ast.If) and not prefix and _is_dormant(statement):
+                self.dormant(statement)
             elif inner := blocks(statement):
                 self.compound(statement, inner, prefix)
             elif not is_prose(statement):
@@ -174,6 +207,7 @@ class _Builder:
         self.effects.out += (prefix, *uses.out)
         self.effects.chains |= uses.chains
         self.effects.attributes |= uses.attributes | ({chain[0] for chain in uses.chains} if prefix else set())
+        self.effects.handed_on |= uses.handed_on
         self.effects.writes |= uses.writes
 
     def function(self, node: Function, prefix: str, conditional: bool) -> None:
@@ -191,6 +225,8 @@ class _Builder:
         part.imports |= body.imports
         part.reflects |= body.reflects
         part.keeps_state |= body.keeps_state
+        part.changes_state |= bool(body.declared or body.altered - body.bound)
+        part.sets_global |= bool(body.declared & body.bound) and not body.keeps_state
         if prefix:
             part.attributes.update(chain[0] for chain in header.chains)
         self.needed |= header.chains
@@ -198,14 +234,14 @@ class _Builder:
         decorators = [callee(decorator) or ("",) for decorator in node.decorator_list]
         others = [name[-1] for name in decorators if name[-1] not in _TRANSPARENT and name[0] not in _PYTEST]
         part.cached |= bool(others)
-        part.memoised |= any(map(_sounds_like_a_cache, others))
+        part.memoised |= any(map(sounds_like_a_cache, others))
         defaults = (*arguments.defaults, *arguments.kw_defaults)
         calls = any(isinstance(inner, ast.Call) for default in defaults if default for inner in ast.walk(default))
         if calls or not _CACHING.issuperset(others):
             self.effect(prefix, header)
         elif conditional:
             self.effects.out.append(key)
-        if self.test_side and not prefix and (node.name.startswith(_SET_UP) or is_autouse(node)):
+        if self.test_side and not prefix and (node.name.startswith(_SET_UP) or _is_unannounced(node)):
             # pytest calls these for every test in scope, so each test stands on their being there.
             self.effects.out.append(key)
             self.effects.chains.add((key,))
@@ -228,7 +264,9 @@ class _Builder:
         self.block(node.body, key + ".")
         # Python and pytest call these without anything naming them.
         implicit = [name for name in part.members if is_dunder(name) or (self.test_side and name.startswith(_SET_UP))]
-        implicit += [s.name for s in node.body if self.test_side and isinstance(s, Function) and is_autouse(s)]
+        for method in (statement for statement in node.body if isinstance(statement, Function)):
+            is_abstract = any(callee(decorator)[-1:] == ("abstractmethod",) for decorator in method.decorator_list)
+            implicit += [method.name] if is_abstract or (self.test_side and _is_unannounced(method)) else []
         part.digest = digest(" ".join((part.digest, *sorted(implicit))))
 
     def import_(self, node: Import, prefix: str, conditional: bool) -> None:
@@ -256,12 +294,19 @@ class _Builder:
             self.block(block, prefix, conditional=True)
             self.effects.out.append("]")
 
+    def dormant(self, node: ast.If) -> None:
+        uses = self.uses()
+        uses.generic(node, ("orelse",))
+        self.part(DORMANT, node.lineno, uses)
+        self.needed.add(chain_of(node.test) or ("__name__",))
+        self.block(node.orelse, "", conditional=True)
+
     def data(self, uses: Uses, node: ast.stmt, prefix: str) -> None:
         for name in sorted(uses.bound):
             part = self.part(prefix + name, node.lineno, uses)
             part.is_data = True
             part.chains |= uses.chains
-            part.cached |= any(_sounds_like_a_cache(word) for chain in uses.chains for word in chain)
+            part.cached |= any(sounds_like_a_cache(word) for chain in uses.chains for word in chain)
             if prefix:
                 part.attributes.update(chain[0] for chain in uses.chains)
             self.bindings[prefix + name] += 1

@@ -13,7 +13,11 @@ MUTATORS = frozenset(
 SETTERS = frozenset({"setattr", "delattr", "setitem", "delitem", "patch", "object", "dict", "multiple"})
 _BY_NAME = frozenset({"getattr", "hasattr", "setattr", "delattr", "object"})
 _REFLECTIVE = frozenset({"getattr", "hasattr", "vars", "dir", "getmembers", "attrgetter", "__dict__"})
-_BRANCHES = frozenset({"If", "IfExp", "Try", "BoolOp", "Match"})
+_BRANCHES = frozenset({"If", "IfExp", "Try", "BoolOp", "Match", "While"})
+
+
+def sounds_like_a_cache(name: str) -> bool:
+    return "cache" in (name := name.lower()) or "memo" in name
 
 
 def last_name(node: ast.expr) -> str:
@@ -21,6 +25,13 @@ def last_name(node: ast.expr) -> str:
     while isinstance(node, ast.Subscript):
         node = node.value
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def root_of(node: ast.expr) -> ast.expr:
+    """`a` for `a.b[0].c()`."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node
 
 
 class Uses(Speller):
@@ -34,15 +45,23 @@ class Uses(Speller):
         self.declared: set[str] = set()
         self.writes: set[str] = set()
         """Names that are rebound from outside their scope, or whose value is changed in place."""
+        self.handed_on: set[str] = set()
+        """Attributes that are read without being called."""
+        self.altered: set[str] = set()
+        """The variables through which it changes an object: `self` for `self.entries.append(x)`."""
         self.reflects = False
         self._stored: set[str] = set()
+        self._filled: set[str] = set()
+        self._tested: set[str] = set()
+        self._callee: ast.expr | None = None
         self._depth = 0
 
     @property
     def keeps_state(self) -> bool:
         """Whether this may remember a result: it can branch, and reads something that it also stores."""
         read = self.attributes | {chain[0] for chain in self.chains}
-        return bool(self.declared or self._stored & read) and not _BRANCHES.isdisjoint(self.out)
+        stores = self.declared or self._stored & read or self._filled & self._tested
+        return bool(stores) and not _BRANCHES.isdisjoint(self.out)
 
     def binding(self, name: str, module: str, attribute: str) -> None:
         super().binding(name, module, attribute)
@@ -59,7 +78,10 @@ class Uses(Speller):
         loaded = type(node.ctx) is ast.Load
         if not loaded:
             self.writes.add(node.attr)
+            self.altered.add(last_name(root_of(node)))
             self._stored.add(node.attr)
+        elif node is not self._callee:
+            self.handed_on.add(node.attr)
         if chain := chain_of(node):
             self.out.append("$" + ".".join(chain))
             self.chains.add(chain)
@@ -73,6 +95,7 @@ class Uses(Speller):
     def on_Subscript(self, node: ast.Subscript) -> None:
         if type(node.ctx) is not ast.Load:
             self.writes.add(last_name(node))
+            self.altered.add(last_name(root_of(node)))
             self._stored.add(last_name(node))
         self.generic(node)
 
@@ -92,15 +115,22 @@ class Uses(Speller):
 
     def on_Call(self, node: ast.Call) -> None:
         called = last_name(node.func)
+        receiver = last_name(node.func.value) if isinstance(node.func, ast.Attribute) else ""
         if called in MUTATORS and isinstance(node.func, ast.Attribute):
-            self.writes.add(last_name(node.func.value))
-            if called == "setdefault":
-                self._stored.add(last_name(node.func.value))
+            self.writes.add(receiver)
+            self.altered.add(last_name(root_of(node)))
+            self._filled.add(receiver)
+        if called == "setdefault" or (called in ("set", "put", "add") and sounds_like_a_cache(receiver)):
+            self._stored.add(receiver)
+        if called == "setattr" and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
+            self._stored.add(str(node.args[1].value))
         if called in SETTERS:
             for argument in node.args[:2]:
                 text = argument.value if isinstance(argument, ast.Constant) else None
                 self.writes.add(text.rpartition(".")[2] if isinstance(text, str) else last_name(argument))
         self.reflects |= called in _REFLECTIVE
+        if called in _BY_NAME and len(node.args) > 1 and isinstance(node.args[1], ast.Constant):
+            self.handed_on.add(str(node.args[1].value))
         if called in _BY_NAME and len(node.args) > 1 and isinstance(name := node.args[1], ast.Constant):
             # `getattr(module, "x")` names one attribute, not the whole module.
             owner = chain_of(node.args[0])
@@ -109,6 +139,14 @@ class Uses(Speller):
                 self.chains.discard(owner)
                 self.chains.add((*owner, str(name.value)))
                 return
+        # Fields are spelled in alphabetical order, so a call among the arguments comes before this one's function.
+        outer, self._callee = self._callee, node.func
+        self.generic(node)
+        self._callee = outer
+
+    def on_If(self, node: ast.If) -> None:
+        self._tested.update(last_name(inner) for inner in ast.walk(node.test) if isinstance(inner, ast.expr))
+        self._tested.discard("")
         self.generic(node)
 
     def on_Global(self, node: ast.Global | ast.Nonlocal) -> None:

@@ -9,17 +9,20 @@ import hashlib
 import posixpath
 import tomllib
 import warnings
+from builtins import open  # noqa: UP029 (bound now, like `isfile`, since tests may patch it)
 from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import decode_source
+from os.path import isfile
 from pathlib import Path
 
 import msgspec
 
 import ponens.source.outline
 from ponens.files import digest, digest_of
-from ponens.source.outline import WHOLE, Outline, outline
+from ponens.source.outline import EXISTS, IMPORT, WHOLE, Outline, outline
+from ponens.workspace.contracts import CONTRACTS, contracts_digest
 from ponens.workspace.project import Project
 
 BYTES = "<bytes>"
@@ -34,7 +37,7 @@ _BLOCK = 2**20
 def file_digest(path: str | Path) -> str:
     """Of a file's content, whatever its line ends if it is text. Empty if there is no such file."""
     try:
-        if not Path(path).is_file():
+        if not isfile(path):
             return ""
         with open(path, "rb") as file:
             hasher, block = hashlib.sha256(), file.read(_BLOCK)
@@ -173,6 +176,10 @@ class Inputs:
             return self.raw(path)
         if not self.raw(path):
             return ""
+        if key == EXISTS + IMPORT:
+            return "1"
+        if key.startswith(CONTRACTS):
+            return contracts_digest(self.read(path) or b"", key)
         if key == CONFIGURATION:
             try:
                 return _configuration(self.project.root / path)
@@ -194,6 +201,10 @@ def describe(path: str, key: str, now: str) -> str:
         return f"pytest's configuration in {path} changed"
     if key in (BYTES, WHOLE):
         return f"{path} changed"
+    if key == EXISTS + IMPORT:
+        return f"{path} {'is new' if now else 'is gone'}"
+    if key.startswith(CONTRACTS):
+        return f"the contract of {key.removeprefix(CONTRACTS)} in {path} changed"
     if key.startswith(("<", "*")):
         return f"the top level of {path} changed"
     if key.startswith(">>>"):

@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections.abc import Iterator
 from functools import cached_property
+from os.path import exists  # bound now, since tests may patch `os.path`
 from pathlib import Path
 
 from ponens.bindings.model import selects
@@ -20,7 +21,7 @@ _NOT_PROJECT = frozenset(
 def _is_environment(folder: str) -> bool:
     name = os.path.basename(folder)
     markers = (os.path.join(folder, marker) for marker in ("pyvenv.cfg", "conda-meta"))
-    return name in _NOT_PROJECT or name.endswith((".egg-info", ".dist-info")) or any(map(os.path.exists, markers))
+    return name in _NOT_PROJECT or name.endswith((".egg-info", ".dist-info")) or any(map(exists, markers))
 
 
 class Project:

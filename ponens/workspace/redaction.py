@@ -1,7 +1,9 @@
 """Keeping secrets out of traces, which travel where a CI log's masking does not reach."""
 
 import re
+from base64 import b64encode
 from collections.abc import Mapping
+from urllib.parse import quote, quote_plus
 
 MAX_MESSAGE = 300
 REDACTED = "[redacted]"
@@ -13,6 +15,13 @@ _SHORTEST = 6
 _PIECE = 8
 
 
+def _spellings(secret: str) -> list[str]:
+    """As a repr, a URL or an HTTP header would carry it."""
+    raw = secret.encode("utf-8", "surrogateescape")
+    escaped = [repr(secret)[1:-1], ascii(secret)[1:-1], repr(raw)[2:-1]]
+    return [*escaped, quote(raw, safe=""), quote_plus(raw), b64encode(raw).decode()]
+
+
 class Redactor:
     def __init__(self, *environments: Mapping[str, str]) -> None:
         secrets: set[str] = set()
@@ -20,7 +29,7 @@ class Redactor:
             if _SECRET_NAME.search(name) and name not in ("PWD", "SSH_AUTH_SOCK"):
                 secrets.update((value, *value.splitlines()))
             secrets.update(_URL_PASSWORD.findall(value))
-        secrets |= {spelling for secret in secrets for spelling in (repr(secret)[1:-1], ascii(secret)[1:-1])}
+        secrets |= {spelling for secret in secrets if len(secret) >= _SHORTEST for spelling in _spellings(secret)}
         self._secrets = sorted(
             (secret for secret in secrets if len(secret.strip()) >= _SHORTEST), key=len, reverse=True
         )

@@ -1,0 +1,47 @@
+"""Reading the call stack: who is behind an import, an opened file or a new process."""
+
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType
+
+_READS_SOURCE = ("importlib", "linecache", "_pytest", "pluggy", "coverage", "hypothesis", "ponens", "pytest_ponens")
+# Like a library, these keep what they have read.
+_CACHING_STANDARD = ("gettext", "zoneinfo", "pkgutil")
+
+
+def callers(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def package_of(frame: FrameType) -> str:
+    package = module_of(frame).partition(".")[0]
+    return "importlib" if package.startswith("_frozen_importlib") else package
+
+
+def importer_of(frame: FrameType) -> tuple[FrameType, bool]:
+    """The code that asked for the module which `frame` is about to run, and whether it did so by a computed name."""
+    by_call = False
+    for caller in callers(frame.f_back):
+        if package_of(caller) != "importlib":
+            return caller, by_call
+        by_call |= caller.f_code.co_name == "import_module"
+    return frame, True
+
+
+def on_whose_behalf(frame: FrameType, is_project: Callable[[str], object]) -> tuple[bool, list[CodeType]]:
+    """Whether project code wants this, rather than an import or a traceback, and the libraries' code in between."""
+    libraries: list[CodeType] = []
+    for caller in callers(frame):
+        if is_project(caller.f_code.co_filename):
+            return True, libraries
+        if (package := package_of(caller)) in _READS_SOURCE:
+            break
+        if package not in sys.stdlib_module_names or package in _CACHING_STANDARD:
+            libraries.append(caller.f_code)
+    return False, libraries
