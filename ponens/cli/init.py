@@ -77,8 +77,6 @@ def init(root: Path, action: str) -> None:
     if is_new:
         page.entry("edit", f"{os.path.relpath(file)}: say what must hold. As written, it asks that every test passes.")
     if workflow.how == "created" and action == ACTION:
-        page.entry(
-            "edit", f"{os.path.relpath(workflow.path)}, before you push: OWNER is the account that hosts the Action."
-        )
+        page.entry("edit", f"{os.path.relpath(workflow.path)}, before you push: fill in the Action's OWNER and COMMIT.")
     page.entry("run", RECORD)
     say(str(page))

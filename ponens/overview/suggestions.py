@@ -8,7 +8,9 @@ from typing import TypedDict
 from ponens.trace.model import Trace
 from ponens.trace.store import Basis, File, Slice, Suite, Test, Text, Unit
 
-MOST = 5
+_MOST = 5
+_LEAST_SHARE = 0.1
+"""Of the best merit. What falls below it merely ran on the way."""
 
 
 class Suggestion(TypedDict):
@@ -72,7 +74,7 @@ class Suggester:
         tests = self._tests.get(requirement, set())
         ran = Counter(unit for test in tests for unit in self._ran[test])
         written = set[str]().union(*map(self._names_in, {test.partition("::")[0] for test in tests}))
-        subject = _words(" ".join([requirement, text, *(test.rpartition("/")[2] for test in tests)]))
+        subject = _words(" ".join([requirement, text, *(test.rpartition("/")[2] for test in tests)])) - {"test"}
 
         def merit(unit: Unit) -> float:
             name = unit[1].rpartition(".")[2]
@@ -81,5 +83,6 @@ class Suggester:
             standing = 0.1 if name.startswith("_") else 3 if name in written else 1
             return float(ran[unit] ** 0.5 * ran[unit] / self._everywhere[unit] * about * standing)
 
-        best = sorted(ran, key=lambda unit: (-merit(unit), unit))[:MOST]
+        best = sorted(ran, key=lambda unit: (-merit(unit), unit))[:_MOST]
+        best = [unit for unit in best if merit(unit) >= _LEAST_SHARE * merit(best[0])]
         return [{"file": file, "symbol": symbol, "tests": ran[file, symbol]} for file, symbol in best]

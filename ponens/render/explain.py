@@ -9,7 +9,7 @@ from ponens.overview.suggestions import Suggestion
 from ponens.overview.view import CaseView, GapView, Overview, RequirementView, State, StepView
 from ponens.overview.words import count, some
 from ponens.render.matrix import entries_of, freshness, provenance, worst_cases_first
-from ponens.render.starter import code_line
+from ponens.render.starter import code_lines
 from ponens.render.text import Page, add_gaps, add_steps, outcomes_of, place, spoken
 
 _MOST_CASES, _MOST_CHANGES, _MOST_RUNS = 20, 10, 5
@@ -41,10 +41,12 @@ def explanation(overview: Overview, name: str) -> Explanation:
 
 def add_suggestions(page: Page, name: str, suggestions: Sequence[Suggestion]) -> None:
     if suggestions:
-        page.heading(f"{name} names no symbols. Its tests ran these, among others; keep those that it is about:")
+        page.heading(f"{name} names no symbols. Its tests ran these, among others")
         for one in suggestions:
             page.entry(count(one["tests"], "test"), f"{one['symbol']} in {one['file']}")
-        page.command(code_line(suggestions))
+        page.entry("add", "those that it is about to the requirement:")
+        for line in code_lines(suggestions):
+            page.command(line)
 
 
 def _standing(page: Page, requirement: RequirementView) -> None:

@@ -58,17 +58,17 @@ jobs:
 
 def _scalar(text: str) -> str:
     """Bare where YAML reads that back as the same text, even inside brackets."""
-    is_bare = re.fullmatch(r"\w[\w ./@-]*", text, re.ASCII) and yaml.safe_load(text) == text
+    is_bare = re.fullmatch(r"[A-Za-z_][\w ./@-]*", text, re.ASCII) and yaml.safe_load(text) == text
     return text if is_bare else yaml.safe_dump(text, default_style='"', allow_unicode=True, width=2**30).strip()
 
 
-def code_line(suggestions: Sequence[Suggestion]) -> str:
+def code_lines(suggestions: Sequence[Suggestion]) -> list[str]:
     """A requirement's `code` key, ready to paste."""
     by_file: dict[str, list[str]] = defaultdict(list)
     for suggestion in suggestions:
         by_file[suggestion["file"]].append(_scalar(suggestion["symbol"]))
     entries = (f"{{file: {_scalar(file)}, symbols: [{', '.join(symbols)}]}}" for file, symbols in by_file.items())
-    return f"code: [{', '.join(entries)}]"
+    return ["code:", *(f"  - {entry}" for entry in entries)]
 
 
 def bindings_yaml(
@@ -80,7 +80,8 @@ def bindings_yaml(
         lines += [f"    tests: [{', '.join(map(_scalar, requirement.tests))}]"] if requirement.tests else []
         lines += ["    allow_skips: true"] if requirement.allow_skips else []
         if found := suggestions.get(requirement.id):
-            lines += ["    # Its tests ran these. Keep those that it is about:", f"    # {code_line(found)}"]
+            lines += ["    # Its tests ran these. Keep those that it is about:"]
+            lines += (f"    # {line}" for line in code_lines(found))
     return "\n".join([*lines, _EXAMPLE.format(test=_scalar(test_file or "tests/test_module.py"))])
 
 

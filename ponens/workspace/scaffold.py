@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ponens import __version__
 from ponens.bindings.model import TEST_SUITE, Requirement, implicit_requirement
 from ponens.files import Json, read_bytes, write_atomic
 from ponens.overview.suggestions import Suggestion
@@ -18,7 +17,7 @@ from ponens.source.spelling import parse
 from ponens.workspace.project import Project
 from ponens.workspace.reading import DEFAULT_TRACE, Workspace
 
-ACTION = f"OWNER/pytest-ponens@v{__version__}"
+ACTION = "OWNER/pytest-ponens@COMMIT"
 _IGNORED = (DEFAULT_TRACE.name, f".{DEFAULT_TRACE.name}.lock")
 _MAX_BYTES = 16 * 2**20
 _TEST_GROUPS = ("test", "tests", "testing", "dev")

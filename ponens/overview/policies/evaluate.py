@@ -92,15 +92,12 @@ class Evaluator:
         self._timeline = timeline
         self._models = models
         self._atoms = Atoms(timeline)
-        self._passes = 0
+        self._known_cases: dict[Every, set[tuple[bool, ...]]] = {}
 
     def _always(self, truth: bool) -> Value:
         return Value(truth, [truth] * len(self._timeline.actions))
 
     def _value(self, formula: Formula, answers: Answers) -> Value:
-        self._passes += 1
-        if self._passes > MAX_PASSES:
-            raise Unevaluable(f"its quantifiers need more than the limit of {MAX_PASSES:,} passes over the record")
         match formula:
             case Atom(name):
                 event = self._atoms.event(name)
@@ -163,10 +160,15 @@ class Evaluator:
             status = trace.residuals[name].status if name in trace.residuals else raw.get("status")
             yield raw | {"residual_id": name, "status": status or "open"}
 
+    def _cases(self, formula: Every) -> set[tuple[bool, ...]]:
+        """Items that answer the body's questions alike are one case, so a long list costs no more passes."""
+        if formula not in self._known_cases:
+            items = self._items(formula.collection)
+            self._known_cases[formula] = {tuple(_answer(test, item) for test in formula.tests) for item in items}
+        return self._known_cases[formula]
+
     def _every(self, formula: Every, answers: Answers) -> Value:
-        # Items that answer the body's questions alike are one case, so a long list costs no more passes.
-        cases = {tuple(_answer(test, item) for test in formula.tests) for item in self._items(formula.collection)}
-        result = self._always(True)
+        cases, result = self._cases(formula), self._always(True)
         for case in cases:
             value = self._value(formula.body, {**answers, **dict(zip(formula.tests, case, strict=True))})
             result = _join("&&", result, value)
@@ -175,8 +177,19 @@ class Evaluator:
             self._value(formula.body, {**answers, **dict.fromkeys(formula.tests, False)})
         return result
 
+    def _passes(self, formula: Formula) -> int:
+        match formula:
+            case Every(body=body):
+                return 1 + max(len(self._cases(formula)), 1) * self._passes(body)
+            case Chain(operands=parts) | Typed(arguments=parts):
+                return 1 + sum(map(self._passes, parts))
+            case Prefix(operand=operand) | Count(operand=operand):
+                return 1 + self._passes(operand)
+        return 1
+
     def find(self, formula: Formula) -> Finding:
-        self._passes = 0
+        if self._passes(formula) > MAX_PASSES:
+            raise Unevaluable(f"its quantifiers need more than the limit of {MAX_PASSES:,} passes over the record")
         body = formula.operand if isinstance(formula, Prefix) and formula.operator == "G" else formula
         if isinstance(body, Chain) and body.operator == "->":
             premise, held = self._value(Chain("->", body.operands[:-1]), {}), self._value(body.operands[-1], {})

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from ponens.overview.policies import check_policies
+from ponens.overview.policies.formula import MAX_DEPTH
 from ponens.trace.model import Trace
 from support.policies import artifact, document, on_file, policy, random_document
 
@@ -227,6 +228,11 @@ def test_what_cannot_be_evaluated_is_unknown(formula, note):
     found = checked(formula, document("A", {"type": "B", "label": "b"}))
     assert found["status"] == "unknown"
     assert note in found["note"]
+
+
+def test_the_deepest_formula_that_is_allowed_can_be_evaluated():
+    formula = "A -> A || A && A S_last G(" * (MAX_DEPTH - 1) + "A" + ")" * (MAX_DEPTH - 1)
+    assert checked(formula, document("A"))["status"] == "passed"
 
 
 def test_a_flat_formula_may_be_long():
