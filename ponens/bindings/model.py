@@ -1,6 +1,7 @@
 """Requirements as values."""
 
 import dataclasses
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -100,7 +101,11 @@ class Requirement:
 
     @property
     def model_file(self) -> str | None:
-        return self.model.removeprefix("file:") if self.model.startswith("file:") else None
+        """`file:specs/refunds.md#cap` points into specs/refunds.md."""
+        if not self.model.startswith("file:"):
+            return None
+        path = re.sub(r"(\.\w+)#.*", r"\1", self.model.removeprefix("file:").strip())
+        return posixpath.normpath(path.replace("\\", "/"))
 
     def definition(self) -> Definition:
         """The stored form. Defaults are left out, so a later release's new keys do not change it."""
@@ -111,7 +116,7 @@ class Requirement:
 def from_definition(definition: Definition) -> Requirement:
     try:
         return msgspec.convert(definition.requirement, Requirement)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise PonensError(f"a requirement stored in the trace is damaged: {error}", RECORD_AGAIN) from None
 
 

@@ -4,6 +4,8 @@ Scalars stay text, so `1.10` and `no` mean what they say. The tree is built from
 the limits refuse a file before it is read to the end.
 """
 
+import json
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NoReturn
@@ -17,6 +19,8 @@ MAX_BYTES = 64 * 2**20
 MAX_ALIASED = 1_000_000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "timestamp", "seq", "map"))
+_ESCAPES = re.compile(rb"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
@@ -54,7 +58,9 @@ class Node:
             self.fail(f"{what} must be a piece of text", "Write it out, in quotes if it holds `: `, `[` or `{`.")
         return self.value
 
-    def texts(self, what: str) -> tuple[str, ...]:
+    def names(self, what: str) -> tuple[str, ...]:
+        if self.plain and "," in (self.value or ""):
+            self.fail(f"{what} is one name with a comma in it", f"Write a list, [{self.value}], or quote the name.")
         return tuple(dict.fromkeys(node.text(what) for node in self.items()))
 
     def choice(self, what: str, choices: Collection[str]) -> str:
@@ -110,6 +116,9 @@ def _build(data: bytes, source: str) -> list[Node]:
     event: Any
     for event in yaml.parse(data, _LOADER):
         kind = type(event)
+        if getattr(event, "tag", None) and event.tag not in _TAGS:
+            place = Node(None, source, event.start_mark.line + 1)
+            place.fail(f"the tag {event.tag} is not supported", "Put a value that starts with ! in quotes.")
         if kind is yaml.ScalarEvent:
             plain = not event.style
             value = None if plain and event.value in _NULLS else event.value.strip()
@@ -143,11 +152,17 @@ def _build(data: bytes, source: str) -> list[Node]:
     return [node for node in documents.value if node.value is not None]
 
 
+def _as_yaml(data: bytes) -> bytes:
+    """JSON is YAML, but for the pairs of escapes in which it writes characters such as emoji."""
+    return _ESCAPES.sub(lambda pair: b"\\U%08x" % ord(json.loads(b'"%s"' % pair[0])), data)
+
+
 def read_yaml(path: Path, hint: str) -> Node:
     """The one document in a file. `hint` says how to make a usable one."""
     source = str(path)
     try:
-        documents = _build(read_bytes(path, MAX_BYTES, hint), source)
+        data = read_bytes(path, MAX_BYTES, hint)
+        documents = _build(_as_yaml(data) if path.suffix == ".json" else data, source)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = f"{source}:{mark.line + 1}" if mark else source

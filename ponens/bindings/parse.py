@@ -74,10 +74,8 @@ class _Reader:
             node.fail(f"{fields['id']} has neither text nor entry", "Add `text:` saying what must hold.")
         if "text" in given:
             fields["text"] = " ".join(given["text"].text("text").split())
-        if fields.get("entry", "").startswith("file:"):
-            self.path(given["entry"], "the model file", fields["entry"].removeprefix("file:"))
         fields |= {key: given[key].flag(key) for key in _FLAGS if key in given}
-        fields |= {key: given[key].texts(key) for key in ("depends_on", "needs") if key in given}
+        fields |= {key: given[key].names(key) for key in ("depends_on", "needs") if key in given}
         if "conformance" in given:
             asked = given["conformance"].mapping("conformance", CONFORMANCE)
             fields |= {key: asked[key].choice(key, choices) for key, choices in CONFORMANCE.items() if key in asked}
@@ -96,13 +94,16 @@ class _Reader:
             fields["interpretation"] = Interpretation(**{key: reading[key].text(key) for key in keys if key in reading})
         if "invariants" in given:
             fields["invariants"] = tuple(item.data() for item in given["invariants"].items())
-        return Requirement(**fields, line=node.line, source=self.name)
+        requirement = Requirement(**fields, line=node.line, source=self.name)
+        if requirement.model_file:
+            self.path(given["entry"], "the model file", requirement.model_file)
+        return requirement
 
     def code(self, node: Node) -> Code:
         given = node.mapping("code", ("file", "symbols", "maps_to"))
         if "file" not in given:
             node.fail("code names no file", "Write `code: [{file: pkg/module.py, symbols: [name]}]`.")
-        symbols = given["symbols"].texts("symbols") if "symbols" in given else ()
+        symbols = given["symbols"].names("symbols") if "symbols" in given else ()
         maps_to = tuple(item.text("maps_to") for item in given["maps_to"].items()) if "maps_to" in given else ()
         if len(maps_to) > 1 and len(maps_to) != len(symbols):
             given["maps_to"].fail(
@@ -123,7 +124,7 @@ class _Reader:
                 node.fail("an unknown has no id", "Add `id:` with a short name.")
             if (name := given["id"].text("id")) in found:
                 node.fail(f"duplicate unknown {name!r}", "Rename one.")
-            scope = given["symbols"].texts("symbols") if "symbols" in given else ()
+            scope = given["symbols"].names("symbols") if "symbols" in given else ()
             for symbol in scope:
                 if symbol not in symbols:
                     given["symbols"].fail(

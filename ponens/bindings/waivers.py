@@ -48,11 +48,17 @@ def _read(path: Path, root: Path) -> Waiver:
 
 
 def waiver_files(root: Path) -> list[Path]:
-    return sorted(path for path in (root / FOLDER).glob("*") if path.suffix in (".yaml", ".yml"))
+    # Editors and archivers leave hidden files of their own beside ours.
+    return sorted(path for path in (root / FOLDER).glob("[!.]*") if path.suffix in (".yaml", ".yml"))
 
 
 def read_waivers(root: Path) -> list[Waiver]:
     return [_read(path, root) for path in waiver_files(root)]
+
+
+def _storable(text: str) -> str:
+    """YAML has no form for a lone surrogate, which undecodable arguments and file names turn into."""
+    return text.replace("\0", " ").encode("utf-8", "replace").decode()
 
 
 def write_waiver(root: Path, reason: str, losses: Iterable[tuple[str, str]]) -> Path:
@@ -61,8 +67,8 @@ def write_waiver(root: Path, reason: str, losses: Iterable[tuple[str, str]]) -> 
     content = {
         "format": FORMAT,
         "created": now.isoformat(timespec="milliseconds"),
-        "reason": reason,
-        "losses": [{"fingerprint": fingerprint, "summary": summary} for fingerprint, summary in losses],
+        "reason": _storable(reason),
+        "losses": [{"fingerprint": fingerprint, "summary": _storable(summary)} for fingerprint, summary in losses],
     }
     path = root / FOLDER / f"{now:%Y-%m-%d}-{digest_of(content, 8)}.yaml"
     write_atomic(path, yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120, encoding="utf-8"))

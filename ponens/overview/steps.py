@@ -16,7 +16,10 @@ def remedy(found: Standing, requirement: str | None) -> str:
     result, code = found.result, found.code or "no_evidence"
     assessment = result.assessment if result else None
     by_oracle = result is not None and assessment is None and result.oracle != "pytest"
-    if requirement is None:
+    if assessment and assessment.code and code in ("contested", "in_progress"):
+        # A goal item that pytest's results decide, as when a trace is read without its requirements file.
+        code = assessment.code
+    elif requirement is None:
         return REMEDIES["contested" if found.state == "failed" else "in_progress"]
     template = REMEDIES["refuted" if by_oracle and code == "failed" else code]
     if by_oracle and code == "out_of_date":
@@ -25,7 +28,7 @@ def remedy(found: Standing, requirement: str | None) -> str:
         template = template.replace("--requirement {id}", "--requirement {id} --label={label}")
         template = template.replace("=trace.json", "=trace.json --ponens-label={label}")
     return template.format(
-        id=shlex.quote(found.label or requirement if code == "dependency_unmet" else requirement),
+        id=shlex.quote((found.label if code == "dependency_unmet" else requirement) or ""),
         test=shlex.quote(assessment.culprit.test.id) if assessment and assessment.culprit else "",
         oracle=shlex.quote((result and result.oracle) or "ORACLE"),
         label=shlex.quote(found.label or ""),

@@ -206,7 +206,10 @@ class Trace:
         self.document: Json = document
         self.source = source
         self.refresh()
-        self.store = Store(document, source)
+        try:
+            self.store = Store(document, source)
+        except UnicodeError as error:
+            raise PonensError(f"{source}: {KEY} is damaged: {error}", RECORD_AGAIN) from None
         self._check_lineage()
         self._check_stamps()
 

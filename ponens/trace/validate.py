@@ -2,9 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
-from typing import Any
 
 from ponens.errors import PonensError
 from ponens.files import Json
@@ -24,8 +23,9 @@ def validate_trace(trace: object, *, strict: bool = False) -> tuple[list[str], l
     try:
         view = Trace(trace)
     except PonensError as error:
+        # Reading stops at one fault, which is most often among those already found.
         return errors or [error.message.removeprefix("trace: ")], []
-    if strict and not errors:
+    if strict:
         errors.extend(_dangling(view))
     return errors, list(_warnings(view))
 
@@ -107,10 +107,10 @@ def _dangling(trace: Trace) -> Iterator[str]:
     known = trace.by_id.keys() | trace.references.keys()
     steps = set(trace.steps)
 
-    def absent(place: str, key: str, names: Any, among: Any = known) -> Iterator[str]:
-        return (
-            f"{place}: {key} names {name!r}, which is not in the trace" for name in names or () if name not in among
-        )
+    def absent(place: str, key: str, names: object, among: Container[object] = known) -> Iterator[str]:
+        for name in names if isinstance(names, list) else ():
+            if isinstance(name, str | int) and name not in among:
+                yield f"{place}: {key} names {name!r}, which is not in the trace"
 
     for action in trace.document["actions"]:
         for key in ("inputs", "outputs"):

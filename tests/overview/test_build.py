@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from support.library import UNCAPPED
 from support.records import REFUNDS, Record, declared
 
 
@@ -103,6 +104,11 @@ class TestNext:
             "binding:refunds",
             "binding:refunds:refund",
         ]
+
+    def test_without_the_requirements_file_a_step_still_names_pytest(self, recorded):
+        recorded.edit(*UNCAPPED).record()
+        (step,) = recorded.ponens("trace", "overview", "--json").json()["next"]
+        assert step["suggested"].endswith("pytest --ponens-trace=trace.json tests/test_loans.py::test_fee_is_capped")
 
     def test_names_in_a_command_stay_single_words(self, shop):
         name, oracle = "a b; {id} $(x)", "o'clock"
