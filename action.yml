@@ -143,9 +143,9 @@ runs:
         arguments=(--token-stdin)
         # Each line that is not blank becomes one argument, after the prefix.
         each() {
-          while IFS=$' \t\r' read -r line; do
+          while read -r line; do
             if [[ -n $line ]]; then arguments+=("$1$line"); fi
-          done <<< "$2"
+          done <<< "${2//$'\r'/}"
         }
         is_true() {
           case $2 in

@@ -7,7 +7,7 @@ from ponens.github.places import Places
 from ponens.github.runner import Level, command
 from ponens.overview.view import GateReport, Location, Loss
 from ponens.overview.words import some
-from ponens.render.text import problems_first
+from ponens.render.text import problems_first, spoken
 
 # The runner shows ten of a level for each step. It adds an error of its own, and GitHub's trouble needs warnings.
 _MOST: dict[Level, int] = {"error": 9, "warning": 7, "notice": 7}
@@ -40,7 +40,7 @@ def _errors(report: GateReport) -> Iterator[_Mark]:
     for one in problems_first(sorted(report["requirements"], key=lambda one: one["id"] not in changed)):
         if one["id"] in blocking:
             lines = [line for line in (one["reason"], advice.get(one["id"])) if line]
-            yield _Mark(f"Requirement {one['state'].replace('_', ' ')}: {one['id']}", lines, one.get("location"))
+            yield _Mark(f"Requirement {spoken(one['state'])}: {one['id']}", lines, one.get("location"))
 
 
 def annotations(report: GateReport, places: Places) -> Iterator[str]:

@@ -38,10 +38,12 @@ class Clone:
     def is_shallow(self) -> bool:
         return git_line(self.folder, "rev-parse", "--is-shallow-repository") == "true"
 
-    def fetch(self, names: list[str], *, history: bool = False) -> None:
-        # A depth would make a full clone shallow.
-        depth = ["--unshallow" if history else "--depth=1"] if self.is_shallow else []
-        command = ["git", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *depth, "--", "origin", *names]
+    def depth(self, option: str) -> list[str]:
+        """Nothing for a full clone, which a depth would make shallow."""
+        return [option] if self.is_shallow else []
+
+    def fetch(self, names: list[str], *options: str) -> None:
+        command = ["git", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--stdin", *options, "origin"]
         ours = self._credentials()
         # The second attempt is with the checkout's own credentials, which may be better than the token.
         for pause, credentials in ((0, ours), (0, {}), (3, ours)):
@@ -51,7 +53,7 @@ class Clone:
                     command,
                     cwd=self.folder,
                     env={**os.environ, **credentials, "GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"},
-                    stdin=subprocess.DEVNULL,
+                    input=os.fsencode("".join(f"{name}\n" for name in names)),
                     capture_output=True,
                     timeout=FETCH_SECONDS,
                     check=False,
@@ -77,8 +79,15 @@ class Clone:
                 f"{revision}: is not in this checkout, and is not a name that can be fetched",
                 "Name a branch, a tag or a whole commit id, or check out with `fetch-depth: 0`.",
             )
-        self.fetch([name])
+        self.fetch([name], *self.depth("--depth=1"))
         return commit_of(self.folder, "FETCH_HEAD") or revision
+
+    def complete(self, commit: str) -> str:
+        """A partial clone can have a commit without its files."""
+        listing = git_line(self.folder, "rev-list", "--objects", "--no-walk", "--missing=print", commit) or ""
+        if missing := re.findall(r"^\?(\w+)$", listing, re.MULTILINE):
+            self.fetch(missing, "--no-filter", "--refetch")
+        return commit
 
     def parents(self, commit: str) -> list[str]:
         """From the commit itself: in a shallow clone, every other command says that there are none."""
@@ -99,7 +108,7 @@ def _of_pull_request(clone: Clone, pull: PullRequest, merge: str, head: str) -> 
     if not (target and pull.head.sha):
         raise PonensError("the event does not name the pull request's commits", "Give `base-ref` or `base-trace`.")
     if clone.is_shallow or not commit_of(clone.folder, target):
-        clone.fetch([target, pull.head.sha], history=True)
+        clone.fetch([target, pull.head.sha], *clone.depth("--unshallow"))
     if git(clone.folder, "merge-base", "--is-ancestor", pull.head.sha, head) is None:
         raise PonensError(
             f"the checkout ({head[:12]}) does not contain the pull request's head ({pull.head.sha[:12]})",
@@ -124,5 +133,5 @@ def find_base(job: Job, clone: Clone, named: str | None) -> str | None:
             "or give `base-trace`.",
         )
     if event.pull_request and not revision:
-        return _of_pull_request(clone, event.pull_request, job.sha, head)
-    return clone.commit(revision or pushed_from or head)
+        return clone.complete(_of_pull_request(clone, event.pull_request, job.sha, head))
+    return clone.complete(clone.commit(revision or pushed_from or head))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ponens.render.text import plain
+from ponens.render.text import visible
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#]")
 _OPENS_BLOCK = re.compile(r"^(\d*)([-+=:]|(?<=\d)[.)])")
@@ -25,12 +25,12 @@ def _span(content: str) -> str:
 def code(value: object) -> str:
     """A code span, for use in a table cell or outside one."""
     # Within a span, the backslash that a table needs would show wherever there is no table.
-    return r"\|".join(map(_span, plain(value).split("|")))
+    return r"\|".join(map(_span, visible(value).split("|")))
 
 
 def text(value: object) -> str:
     """Prose on one line, for use in a table cell or outside one."""
-    words = plain(" ".join(str(value).split())).split(" ")
+    words = visible(" ".join(str(value).split())).split(" ")
     line = " ".join(code(word) if _ACTIVE.search(word) else _MARKUP.sub(r"\\\g<0>", word) for word in words)
     return _OPENS_BLOCK.sub(r"\1\\\2", line)
 
@@ -38,6 +38,6 @@ def text(value: object) -> str:
 def block(lines: Iterable[str], language: str = "") -> str:
     """A fenced block."""
     # Printed in a CI log, a line that starts with `::` is a command, however far it is indented.
-    content = "\n".join("| " + line if line.lstrip().startswith("::") else line for line in map(plain, lines))
+    content = "\n".join("| " + line if line.lstrip().startswith("::") else line for line in map(visible, lines))
     fence = _fence(content, 3)
     return f"{fence}{language}\n{content}\n{fence}"

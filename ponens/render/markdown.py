@@ -6,19 +6,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ponens.overview.view import Cause, Change, GapView, GateReport, Location, Loss, RequirementView, State
-from ponens.overview.words import WORST_FIRST, count
+from ponens.overview.view import Cause, Change, GapView, GateReport, Location, Loss, RequirementView
+from ponens.overview.words import count
 from ponens.render.budget import Section, fit, row
 from ponens.render.escaping import block, code, text
-from ponens.render.text import evidence_of, place, problems_first
+from ponens.render.text import evidence_of, place, problems_first, split_command, spoken, tally
 
 T = TypeVar("T")
 
 # Entities, so that the source is safe on an ASCII console.
-_PASS, _BLOCKED, _WARNING, _ARROW, _DOT = "&#x2705;", "&#x274C;", "&#x26A0;&#xFE0F;", "&rarr;", " &middot; "
-_COMMAND = re.compile(r"(?:^|(?<=: ))(?:pytest|ponens) .*")
+_PASS, _BLOCKED, _WARNING = "&#x2705;", "&#x274C;", "&#x26A0;&#xFE0F;"
+_ARROW, _DOT = "&nbsp;&rarr;&nbsp;", " &middot; "
 _QUOTED = re.compile(r"(?<!\S)`([^`]+)`([.,:;]?)(?!\S)")
 _LONGEST_NAME, _LONGEST_TEXT, _LONGEST_COMMAND = 200, 400, 2000
+_APPROVAL = "Have someone with write access, other than the author, approve the latest commit; then run the gate again."
 
 
 @dataclass(frozen=True)
@@ -62,18 +63,12 @@ def _prose(value: object) -> str:
 
 def _advice(value: str) -> str:
     """A remedy, with the command that ends it ready to copy."""
-    found = _COMMAND.search(value)
-    if not found:
-        return _prose(value)
-    return f"{_prose(value[: found.start()])} {code(_clip(found.group(), _LONGEST_COMMAND))}".lstrip()
-
-
-def _state(state: State) -> str:
-    return state.replace("_", " ")
+    prose, command = split_command(value)
+    return " ".join(filter(None, [_prose(prose), code(_clip(command, _LONGEST_COMMAND))]))
 
 
 def _title(requirement: RequirementView) -> str:
-    label = "" if requirement["label"] == requirement["id"] else " " + _prose(requirement["label"])
+    label = "" if requirement["label"] == requirement["id"] else "<br>" + _prose(requirement["label"])
     return _name(requirement["id"]) + label
 
 
@@ -93,12 +88,10 @@ class _Page:
         return f"[{_name(place(location))}]({address})" if address else _name(place(location))
 
     def top(self) -> str:
-        verdict, summary = self.report["verdict"], self.report["summary"]
-        numbers = (summary["failed"], summary["out_of_date"], summary["open"], summary["met"])
-        tally = ", ".join(f"{n:,} {_state(state)}" for state, n in zip(WORST_FIRST, numbers, strict=True) if n)
+        verdict = self.report["verdict"]
         compared = f"Compared with {_name(verdict['base'])}." if verdict["base"] else "Not compared with a base."
         heading = _heading(_PASS if verdict["state"] == "pass" else _BLOCKED, verdict["headline"], self.layout)
-        return f"{heading}\n\nRequirements: {tally or 'none'}. {compared}"
+        return f"{heading}\n\nRequirements: {tally(self.report)}. {compared}"
 
     def diff(self, lines: Sequence[str]) -> str:
         shown = [_clip(line, _LONGEST_NAME) for line in lines[: self.layout.diff_lines]]
@@ -116,16 +109,14 @@ class _Page:
         parts += [self.diff(lines)] if (lines := loss.get("diff")) else []
         if counts and (waiver := loss.get("waiver")):
             parts.append(f"**Waiver awaits approval:** {_prose(waiver['reason'])} ({_name(waiver['file'])})")
-        elif counts and "remedy" in loss:
-            parts.append(_advice(loss["remedy"]))
         return "\n\n".join(parts)
 
     def standing(self, requirement: RequirementView) -> str:
         """The state, and how it differs from the base's."""
-        now, change = f"**{_state(requirement['state'])}**", self.changes.get(requirement["id"])
+        now, change = f"**{spoken(requirement['state'])}**", self.changes.get(requirement["id"])
         if change is None:
             return now
-        return f"{_state(change['before'])} {_ARROW} {now}" if change["before"] else f"new, {now}"
+        return f"{spoken(change['before'])}{_ARROW}{now}" if change["before"] else f"new, {now}"
 
     def why(self, requirement: RequirementView) -> str:
         if requirement["state"] == "met":
@@ -140,7 +131,7 @@ class _Page:
     def change(self, change: Change) -> str:
         if requirement := self.requirements.get(change["id"]):
             return self.requirement(requirement)
-        return row(_name(change["id"]), f"{_state(change['before'] or 'open')} {_ARROW} **removed**", "")
+        return row(_name(change["id"]), f"{spoken(change['before'] or 'open')}{_ARROW}**removed**", "")
 
     def gap(self, gap: GapView) -> str:
         where = f"<br>{self.place(gap['location'])}" if "location" in gap else ""
@@ -157,22 +148,23 @@ class _Page:
         ]
 
     def steps(self) -> list[str]:
-        """Steps that come to the same command are shown once. Those for what does not block are left to `gate`."""
-        verdict, lost, entries = self.report["verdict"], self.report["integrity"]["lost"], []
-        if any("waiver" in loss for loss in lost):
-            entries.append(
-                "A waiver counts once someone with write access, other than the author, approves the latest commit. "
-                "The gate must then run again."
-            )
-        if verdict["waive_command"] and not all("waiver" in loss for loss in lost):
-            command = block([_clip(verdict["waive_command"], _LONGEST_COMMAND)], "sh")
-            entries.append(f"To accept the losses, record a run, then commit the file that this writes:\n\n{command}")
-        blocking = set(verdict["blocked_by"])
+        """What would pass the gate. Advice that is the same for several losses or requirements is given once."""
         grouped: dict[str, dict[str, None]] = defaultdict(dict)
+        for loss in self.report["integrity"]["lost"]:
+            if advice := _APPROVAL if "waiver" in loss else loss.get("remedy"):
+                grouped[advice][loss["id"]] = None
+        blocking = set(self.report["verdict"]["blocked_by"])
         for step in self.report["next"]:
             if (name := step["requirement"]) and name in blocking and step["suggested"] and step["kind"] != "gap":
                 grouped[step["suggested"]][name] = None
-        return entries + [f"{_names(list(names))}: {_advice(advice)}" for advice, names in grouped.items()]
+        return [f"- {_names(list(names))}<br>{_advice(advice)}" for advice, names in grouped.items()]
+
+    def waiving(self) -> list[str]:
+        command = self.report["verdict"]["waive_command"]
+        if not command or all("waiver" in loss for loss in self.report["integrity"]["lost"]):
+            return []
+        how = "With the branch up to date, record a run, then commit the file that this writes:"
+        return [f"{how}\n\n{block([_clip(command, _LONGEST_COMMAND)], 'sh')}"]
 
     def sections(self) -> list[Section]:
         report, integrity = self.report, self.report["integrity"]
@@ -184,7 +176,7 @@ class _Page:
         changes.sort(key=lambda change: (change["after"] == "met", change["before"] != "met"))
         same = [one for one in ordered if one["id"] not in blocking and one["id"] not in self.changes]
         unmet, met = ([one for one in same if (one["state"] == "met") == wanted] for wanted in (False, True))
-        columns, steps = ("Requirement", "State", "Evidence"), self.steps()
+        columns, steps, waiving = ("Requirement", "State", "Evidence"), self.steps(), self.waiving()
         where = f", in {self.layout.folder}" if self.layout.folder else ""
         return [
             _section("Evidence lost", integrity["lost"], lambda loss: self.loss(loss, counts=True), 1),
@@ -194,6 +186,7 @@ class _Page:
             _section("Warnings", integrity.get("warnings", []), self.loss, 5),
             _section("Other changes" if blockers else "Changes", changes, self.change, 6, columns),
             Section(f"Next{where}", len(steps), iter(steps), 7),
+            Section("If the losses are intended", len(waiving), iter(waiving), 0),
             _section("What was waived", integrity.get("waived", []), self.loss, 4, folded=True),
             _section("Not met, and not blocking", unmet, self.requirement, 8, columns, folded=True),
             _section("Gaps", report["gaps"], self.gap, 9, ("Requirement", "Gap"), folded=True),
