@@ -13,6 +13,21 @@ from ponens.trace.vocabulary import strength_rank
 _CARRIED = ("counterexample", "note", "command", "engine", "engine_version", "property", "signer", "source")
 
 
+def valid_until(payload: Json) -> str | None:
+    until: str | None = payload.get("fingerprint", {}).get("valid_until") or payload.get("valid_until")
+    return until
+
+
+def doubts(artifacts: list[Json]) -> list[Json]:
+    """An open defeater that an oracle reports beside a pass takes the verdict away."""
+    residuals = (artifact.get("payload", {}) for artifact in artifacts if artifact["artifact_type"] == "Residual")
+    return [
+        {"status": "unknown", "note": f"it is contested: {residual.get('statement')}"}
+        for residual in residuals
+        if residual.get("kind") == "defeater" and residual.get("status", "open") == "open"
+    ]
+
+
 def conformance(oracle: Oracle, results: list[Json], row: Row) -> Json:
     """What an oracle's results add up to for one row: any failure fails it, and only passes pass it."""
     about = [one for one in results if not row.symbol or one.get("target_symbol") in (None, row.symbol)]
@@ -24,7 +39,7 @@ def conformance(oracle: Oracle, results: list[Json], row: Row) -> Json:
     payload = {key: str(decisive[key]) for key in _CARRIED if key in decisive}
     payload |= {"note": payload.get("note", f"{oracle.id} said {status_of(decisive)}")} if status == "unknown" else {}
     findings = decisive.get("findings")
-    ends = [until for one in about if (until := one.get("fingerprint", {}).get("valid_until", one.get("valid_until")))]
+    ends = [until for one in about if (until := valid_until(one))]
     return {
         "status": status,
         **payload,

@@ -1,7 +1,7 @@
 """What an oracle is."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from ponens.errors import PonensError, suggest
 from ponens.files import Json
@@ -77,6 +77,7 @@ def checked(oracle: object) -> Oracle:
     for key, value, choices in (
         ("oracle_type", standard_type(oracle), ORACLE_TYPES),
         ("evidence_strength", oracle.evidence_strength, STRENGTHS),
+        ("stands_on", oracle.stands_on or "symbols", get_args(Footing)),
     ):
         if value not in choices:
             raise PonensError(f"oracle {oracle.id}: unknown {key} {value!r}", suggest(str(value), choices))

@@ -49,6 +49,13 @@ class _Undecided(Exception):
     """Why there is neither a proof nor a counterexample."""
 
 
+def _mangled(name: str) -> str:
+    """A private method under the name that its class has for it."""
+    *owners, last = name.split(".")
+    is_private = owners and last.startswith("__") and not last.endswith("__")
+    return ".".join([*owners, f"_{owners[-1].lstrip('_')}{last}"]) if is_private else name
+
+
 class _Analysis:
     def __init__(self, asked: _Target, root: Path) -> None:
         self.asked = asked
@@ -89,7 +96,7 @@ class _Analysis:
         return os.environ | {"PYTHONPATH": search, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONIOENCODING": "utf-8"}
 
     def check(self, units: list[Unit]) -> list[_Message]:
-        names = [f"{self._modules[path]}.{name}".rstrip(".") for path, name in units]
+        names = [f"{self._modules[path]}.{_mangled(name)}".rstrip(".") for path, name in units]
         options = ["--report_all", f"--per_condition_timeout={self.asked.per_condition_timeout}"]
         command = [sys.executable, "-m", "crosshair", "check", *options, "--", *names]
         ran = run(command, self.project.root, self.asked.timeout, env=self._environment([path for path, _ in units]))

@@ -14,6 +14,7 @@ from ponens.trace.vocabulary import FAILING, PASSING, RESULT_TYPES, STRENGTHS, s
 from ponens.workspace.redaction import Redactor
 
 _CEILINGS = {"sat": "sat", "bounded": "sat", "Observation": "attested", "UserApproval": "attested"}
+_NO_VERDICT = ("Residual", "ResidualResolution", "VerificationGoal")
 _ASSIGNED = ("artifact_id", "producer_action_id", "derived_from")
 _MESSAGES = ("note", "counterexample", "command", "findings", "statement", "source", "result", "stdout", "stderr")
 
@@ -60,16 +61,17 @@ def attribution(oracle: Oracle, strength: str | None) -> Json:
     return {"oracle": block | graded} | graded
 
 
-def _cleaned(value: Any, redactor: Redactor, is_message: bool = False) -> Any:
+def _redacted(value: Any, redactor: Redactor) -> Any:
     if isinstance(value, dict):
-        return {
-            key: _cleaned(item, redactor, is_message or key in _MESSAGES)
-            for key, item in value.items()
-            if item is not None
-        }
+        return {key: _redacted(item, redactor) for key, item in value.items()}
     if isinstance(value, list):
-        return [_cleaned(item, redactor, is_message) for item in value]
-    return redactor.message(value) if is_message and isinstance(value, str) else value
+        return [_redacted(item, redactor) for item in value]
+    return redactor.message(value) if isinstance(value, str) else value
+
+
+def _cleaned(payload: Json, redactor: Redactor) -> Json:
+    given = {key: value for key, value in payload.items() if value is not None}
+    return given | {key: _redacted(given[key], redactor) for key in _MESSAGES if key in given}
 
 
 def _graded(oracle: Oracle, artifact: Json, redactor: Redactor) -> Json:
@@ -77,10 +79,12 @@ def _graded(oracle: Oracle, artifact: Json, redactor: Redactor) -> Json:
     # Only `ponens verify` can tie a result to a requirement and to the code.
     payload = {key: value for key, value in (fields.get("payload") or {}).items() if key != KEY}
     kind = fields["artifact_type"]
-    if kind in RESULT_TYPES or payload.keys() & {"status", "oracle", "evidence_strength"}:
+    if kind in RESULT_TYPES or ("status" in payload and kind not in _NO_VERDICT):
         strength = _strength(oracle, kind, payload)
         payload.pop("evidence_strength", None)
         payload |= attribution(oracle, strength)
+    else:
+        payload = {key: value for key, value in payload.items() if key not in ("oracle", "evidence_strength")}
     return fields | ({"payload": _cleaned(payload, redactor)} if "payload" in fields or payload else {})
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 from ponens.bindings.model import Requirement, Row
 from ponens.errors import PonensError, suggest
 from ponens.files import Json, locked
-from ponens.oracles.conformance import conformance, outlasts
+from ponens.oracles.conformance import conformance, doubts, outlasts
 from ponens.oracles.contract import ACTIONS, Oracle, standard_type
 from ponens.oracles.footing import Footings
 from ponens.oracles.honesty import consult, is_observed, verdict_of
@@ -103,7 +103,9 @@ def verify_target(request: Request, root: Path) -> list[Recorded]:
         appender, (action, why) = Appender(document), request.action
         names = appender.produced(artifacts, appender.action(action, "reasoning", label=why, rationale=why))
         document.setdefault("outcome", {"type": "ProcessCompleted"})
-    return [_recorded(name, payload) for name, a in zip(names, artifacts, strict=True) for payload in _results([a])]
+    recorded = [_recorded(name, one) for name, made in zip(names, artifacts, strict=True) for one in _results([made])]
+    _warn(recorded, Trace(document), [], Inputs(Project(root)))
+    return recorded
 
 
 def _rows(requirement: Requirement, target: Json) -> list[Row]:
@@ -127,7 +129,8 @@ def _answers(request: Request, root: Path, requirement: Requirement, rows: list[
 
     def ask(subject: Json, more: Json) -> list[Json]:
         request.progress(f"asking {request.oracle.id} about {' '.join([requirement.id, *subject.values()])}")
-        return _results(request.consult(request.target | subject, context | more))
+        artifacts = request.consult(request.target | subject, context | more)
+        return [*_results(artifacts), *doubts(artifacts)]
 
     once = None if standard_type(request.oracle) == "reasoner" else ask({}, {})
     for row in rows:
@@ -200,11 +203,15 @@ def _warn(recorded: list[Recorded], trace: Trace, requirements: list[Requirement
     evidence = Evidence(trace, requirements, survey(trace, requirements, inputs))
     for one in recorded:
         result = evidence.results.get(one["artifact_id"])
-        if result is None or result.stamp is None or result.verdict != "pass":
+        if result is None or result.verdict != "pass":
             continue
-        requirement = evidence.requirements[result.stamp.requirement]
+        requirement = evidence.requirements.get(one["requirement"] or "")
         if result.freshness == "out_of_date":
-            one["status"], one["warning"] = "out_of_date", f"it is out of date already: {result.changed}"
+            derived = evidence.freshener.outdated.get(result.id)
+            why = result.changed or (derived.statement if derived else "the trace marks it so")
+            one["status"], one["warning"] = "out_of_date", f"it is out of date already: {why}"
+        elif requirement is None or result.stamp is None:
+            continue
         elif requirement.authority == "observed" and not result.stamp.observed:
             one["warning"] = "the requirement asks for an observed run, and stays open until one follows"
         elif result.label and requirement.needs and result.label not in requirement.needs:

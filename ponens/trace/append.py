@@ -19,6 +19,7 @@ class Appender:
     def __init__(self, trace: Json) -> None:
         self.trace = trace
         self._actions: dict[int, Json] = {}
+        self._announced: dict[int, set[str]] = {}
         self._artifact_ids: set[str] = set()
         self._seen = (0, 0)
         self._last_step = 0
@@ -27,6 +28,8 @@ class Appender:
         actions, artifacts = self.trace["actions"], self.trace["artifacts"]
         for action in actions[self._seen[0] :]:
             self._actions[action["id"]] = action
+            if isinstance(outputs := action.get("outputs"), list) and outputs:
+                self._announced[action["id"]] = set(map(str, outputs))
             self._last_step = max(self._last_step, action["id"])
         self._artifact_ids.update(artifact["artifact_id"] for artifact in artifacts[self._seen[1] :])
         self._seen = (len(actions), len(artifacts))
@@ -67,7 +70,9 @@ class Appender:
         )
         if step is not None and (action := self._actions.get(step)):
             action["outputs"] = action.get("outputs") or []
-            action["outputs"].append(artifact_id)
+            # An action may have announced its outputs.
+            if artifact_id not in self._announced.get(step, ()):
+                action["outputs"].append(artifact_id)
         return artifact_id
 
     def produced(self, artifacts: Iterable[Json], step: int, derived_from: Sequence[str] = ()) -> list[str]:
