@@ -162,7 +162,7 @@ def read_yaml(path: Path, hint: str) -> Node:
     source = str(path)
     try:
         data = read_bytes(path, MAX_BYTES, hint)
-        documents = _build(_as_yaml(data) if path.suffix == ".json" else data, source)
+        documents = _build(_as_yaml(data) if path.suffix.lower() == ".json" else data, source)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = f"{source}:{mark.line + 1}" if mark else source

@@ -49,7 +49,7 @@ def _read(path: Path, root: Path) -> Waiver:
 
 def waiver_files(root: Path) -> list[Path]:
     # Editors and archivers leave hidden files of their own beside ours.
-    return sorted(path for path in (root / FOLDER).glob("[!.]*") if path.suffix in (".yaml", ".yml"))
+    return sorted(path for path in (root / FOLDER).glob("[!.]*") if path.suffix.lower() in (".yaml", ".yml"))
 
 
 def read_waivers(root: Path) -> list[Waiver]:
