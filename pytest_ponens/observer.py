@@ -41,7 +41,7 @@ _handlers: dict[str, Callable[["Observer", tuple[Any, ...], FrameType], None]] =
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _handlers:
         for observer in _observers:
-            observer.handle(_handlers[event], arguments, sys._getframe().f_back)
+            observer.handle(_handlers[event], arguments)
 
 
 class _AtExit:
@@ -78,8 +78,8 @@ class Observer:
         self._openings: set[tuple[Unit, Place]] = set()
         self._open: list[Activity] = []
         self._importing: list[_Import] = []
-        self._remembered: dict[int, tuple[CodeType, set[Unit]]] = {}
-        """The project files that each function of a library has read, and may serve from a cache from then on."""
+        self._remembered: dict[str, dict[int, set[Unit]]] = {}
+        """By file and line, the inputs that a library's function has read, and may serve from a cache from then on."""
         self._thread = threading.get_ident()
         self._busy: set[int] = set()
         for module in list(sys.modules.values()):
@@ -155,8 +155,8 @@ class Observer:
                     ran[path] = {code.co_firstlineno}
             elif filename in self._hands_off and code.co_name in self._hands_off[filename]:
                 activity.blind = activity.blind or SUBPROCESS
-            elif self._remembered and id(code) in self._remembered:
-                activity.recalled |= self._remembered[id(code)][1]
+            elif filename in self._remembered:
+                activity.recalled.update(self._remembered[filename].get(code.co_firstlineno, ()))
         if not held:
             activity.blind = HOOK_TAKEN
 
@@ -211,16 +211,19 @@ class Observer:
             if not nested:
                 self._busy.discard(thread)
 
-    def handle(self, handler: Callable[..., None], arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        if frame is None or threading.get_ident() in self._busy:
+    def handle(self, handler: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+        if (thread := threading.get_ident()) in self._busy:
             return
-        with self._unwatched():
-            try:
+        self._busy.add(thread)
+        try:
+            if frame := sys._getframe(1).f_back:
                 handler(self, arguments, frame)
-            except Exception as error:
-                # Raising would change what the test does. Tests that patch `os` or `open` can get us here.
-                if self._open:
-                    self._open[-1].blind = f"observing it failed with {type(error).__name__}"
+        except Exception as error:
+            # Raising would change what the test does. Tests that patch `os` or `open` can get us here.
+            if self._open:
+                self._open[-1].blind = f"observing it failed with {type(error).__name__}"
+        finally:
+            self._busy.discard(thread)
 
     def on_exec(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
         code = arguments[0]
@@ -310,7 +313,8 @@ class Observer:
             self._sight(path, location)
             self._note((path, BYTES), frame)
             for code in on_whose_behalf(frame, self.source)[1]:
-                self._remembered.setdefault(id(code), (code, set()))[1].add((path, BYTES))
+                by_line = self._remembered.setdefault(code.co_filename, {})
+                by_line.setdefault(code.co_firstlineno, set()).add((path, BYTES))
                 self._sensor.watch(code)
 
     def on_listing(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
@@ -335,7 +339,7 @@ class Observer:
 
     def on_setprofile(self, _arguments: tuple[Any, ...], frame: FrameType) -> None:
         # Putting our hook back afterwards does not make up for what ran meanwhile.
-        if self._open and module_of(frame) not in ("pytest_ponens.sensors", "threading"):
+        if self._open and module_of(frame) not in (new_sensor.__module__, "threading"):
             self._open[-1].blind = HOOK_TAKEN
 
 

@@ -1,16 +1,16 @@
 """Noticing names in project modules and classes that no longer hold what their module gave them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from itertools import chain
+import gc
+from collections.abc import Callable, Collection, Iterator
 from operator import is_
 from types import CodeType, ModuleType
 from typing import Any
 
 from pytest_ponens.journal import Replaced
+from pytest_ponens.snapshots import Snapshot
 from pytest_ponens.values import plain_digest
 
 _MISSING = object()
-_END = (object(),)
 _LARGEST = 1000
 _CODE_FIELDS = ("__code__", "__defaults__", "__kwdefaults__")
 
@@ -30,71 +30,64 @@ def _is_tests_own(name: object) -> bool:
     return str(name).startswith(("test", "Test", "__", "@"))
 
 
-class _View(Mapping[str, Any]):
-    """Some names of a namespace, as it has them now."""
-
-    def __init__(self, space: Mapping[str, Any], names: Collection[str]) -> None:
-        self._space = space
-        self._names = names
-
-    def __getitem__(self, name: str) -> Any:
-        return self._space.get(name, _MISSING)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-
 class _Module:
     """One module's namespaces and containers, as they were when its import ended."""
 
     def __init__(self, path: str, namespace: dict[str, Any], is_ours: Callable[[type], bool]) -> None:
         self.path = path
-        self._spaces: list[tuple[str, Mapping[str, Any], dict[str, Any]]] = []
+        self._spaces: list[tuple[str, dict[str, Any], dict[str, Any]]] = []
         self._containers: list[tuple[str, Collection[object], list[object]]] = []
         self._is_ours = is_ours
         self._name = namespace.get("__name__")
+        self._dictionaries: list[dict[Any, Any]] = []
+        self._others: list[Collection[object]] = []
         self._add("", namespace)
-        self._live: list[Iterable[object]] = [space.values() for _, space, _ in self._spaces]
-        self._live += [*(live for _, live, _ in self._containers), _END]
-        self._last = list(chain.from_iterable(self._live))
+        self._snapshot: Snapshot | None = Snapshot(self._dictionaries, self._others)
         self._differences: list[tuple[str, object, bool]] = []
 
-    def _add(self, prefix: str, space: Mapping[str, Any]) -> None:
+    def _add(self, prefix: str, space: dict[str, Any]) -> None:
         self._spaces.append((prefix, space, dict(space)))
+        self._dictionaries.append(space)
         for name, value in self._spaces[-1][2].items():
             kind, key = type(value), f"{prefix}{name}"
             if str(name).startswith("__") or kind is ModuleType:
                 continue
             if issubclass(kind, type):
                 if vars(value).get("__module__") == self._name and value.__qualname__ == key:
-                    self._add(key + ".", vars(value))
+                    self._add(key + ".", gc.get_referents(vars(value))[0])  # the dictionary behind the proxy
             elif issubclass(kind, dict | list | set) and kind.__module__ in ("builtins", "collections"):
-                self._hold(key, value.values() if isinstance(value, dict) else value)
+                self._hold(key, value)
             elif self._is_ours(kind) and (attributes := _own_dict(value)) is not None:
                 self._hold(key, attributes.values())
 
-    def _hold(self, key: str, live: Collection[object]) -> None:
-        if len(live) <= _LARGEST:
+    def _hold(self, key: str, container: Collection[object]) -> None:
+        if len(container) <= _LARGEST:
+            live = container.values() if isinstance(container, dict) else container
             self._containers.append((key, live, list(live)))
+            if isinstance(container, dict):
+                self._dictionaries.append(container)
+            else:
+                self._others.append(container)
 
     def ignore_tests(self) -> None:
         """A test module holds any number of tests, so looking at them all after each one would take quadratic time."""
-        self._containers.clear()
         kept = (
             (prefix, space, {name: value for name, value in before.items() if not _is_tests_own(name)})
             for prefix, space, before in self._spaces
         )
-        self._spaces = [(prefix, _View(space, before), before) for prefix, space, before in kept if before]
-        self._live = [*(space.values() for _, space, _ in self._spaces), _END]
-        self._last = [_MISSING]
+        self._spaces, self._containers, self._snapshot = [entry for entry in kept if entry[2]], [], None
 
     def differences(self) -> list[tuple[str, object, bool]]:
-        """(key, present value, whether it was changed in place). Nearly always settled by one comparison in C."""
-        if not all(map(is_, chain.from_iterable(self._live), self._last)):
-            self._last, self._differences = list(chain.from_iterable(self._live)), list(self._compare())
+        """(key, present value, whether it was changed in place)."""
+        if self._snapshot is None:
+            return [
+                (f"{prefix}{name}", space.get(name, _MISSING), False)
+                for prefix, space, before in self._spaces
+                for name, value in before.items()
+                if space.get(name, _MISSING) is not value
+            ]
+        if self._snapshot.has_changed():
+            self._differences = list(self._compare())
         return self._differences
 
     def _compare(self) -> Iterator[tuple[str, object, bool]]:

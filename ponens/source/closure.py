@@ -60,10 +60,12 @@ class Closures:
 
     def reach(self, nodes: Iterable[Node]) -> Bits:
         bits: Bits = {}
+        done = self._done
         for node in nodes:
-            if node not in self._done:
+            if node not in done:
                 self._visit(node)
-            join(bits, self._done[node])
+            for book, some in done[node].items():
+                bits[book] = bits[book] | some if book in bits else some
         return bits
 
     def of(self, nodes: Iterable[Node]) -> Masks:
