@@ -2,7 +2,9 @@
 
 import gc
 import io
+import signal
 import sys
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -43,6 +45,10 @@ class _Root(click.Group):
                 stream.reconfigure(errors="backslashreplace")
         # Records are large and free of cycles, so frequent collections would only cost time.
         gc.set_threshold(1_000_000)
+        # A cancelled job must still stop its child processes and remove its temporary folders.
+        ctx.call_on_close(
+            partial(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        )
         try:
             return super().invoke(ctx)
         except PonensError as error:

@@ -91,6 +91,8 @@ class Suite(Stored, frozen=True):
     plugins: tuple[str, ...] = ()
     changers: tuple[str, ...] = ()
     """The names of product functions that change their object, their arguments or their module."""
+    setters: tuple[str, ...] = ()
+    """Those of them that rebind a global."""
 
     def names(self) -> Iterable[tuple[str, type[Stored]]]:
         return ((name, Text) for name in self.texts.values())

@@ -61,9 +61,15 @@ class BoundTest:
         """Only a test that ran has its fixtures, helpers and data on record."""
         return self._latest.test
 
-    @property
+    @cached_property
     def shapes(self) -> Shapes:
-        return self.side.shapes(self._latest.run.suite)
+        """An outcome that is still fresh stays in a trace, while the suite around its test moves on."""
+        record = self.record
+        units = (*record.classes, *record.helpers, *(unit for chain in record.fixtures.values() for unit in chain))
+        own = self.side.shapes(self._latest.run.suite)
+        paths = {self.path, *(path for path, _ in units)} & own.catalog.texts.keys()
+        newer = (name for name, suite in self.side.suites.items() if paths <= suite.texts.keys())
+        return self.side.shapes(name) if (name := next(newer, None)) else own
 
     @cached_property
     def body(self) -> Definition | None:
@@ -121,7 +127,7 @@ class Side:
         if name not in self._shapes:
             store = self.trace.store
             suite = store.get(name, Suite) if name else Suite({}, {})
-            catalog = Catalog(store.texts(name) if name else {}, suite.modules, suite.plugins)
+            catalog = Catalog(store.texts(name) if name else {}, suite)
             self._shapes[name] = Shapes(catalog)
         return self._shapes[name]
 
@@ -139,10 +145,6 @@ class Side:
     @cached_property
     def texts(self) -> set[str]:
         return {shapes.catalog.texts[path] for path, shapes in self.files.items()}
-
-    @cached_property
-    def changers(self) -> set[str]:
-        return {name for suite in self.suites.values() for name in suite.changers}
 
     def text(self, name: str) -> str:
         return self.trace.store.get(name, Text).text

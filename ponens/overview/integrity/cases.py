@@ -108,7 +108,9 @@ def _gone(old: BoundTest, new: BoundTest, cases: list[BoundCase], source: Cause 
     detail = f"lost {count(len(cases), 'case')}: {some(names)}"
     shown = source.excerpt if source else excerpt(old.body, new.body)
     identity = [old.id, names, source and source.identity]
-    return Cause("case_gone", "test", new.id, detail, source.group if source else old.id, identity, shown)
+    if source:
+        return Cause("case_gone", "test", new.id, detail, source.group, identity, shown)
+    return Cause("case_gone", "test", new.id, detail, old.id, identity, shown, echo=f"{new.id} {detail}")
 
 
 def match_cases(code: Code, old: BoundTest, new: BoundTest) -> CaseMatch:
@@ -131,9 +133,10 @@ def match_cases(code: Code, old: BoundTest, new: BoundTest) -> CaseMatch:
             else:
                 gone.append(case)
         # Ids such as `value3` shift when a case is put in, and values that come from the product change with it.
-        others = [] if causes else sorted(spare.values(), key=lambda case: not case.runs)
-        match.pairs += zip(gone, others, strict=False)
-        if gone := gone[len(others) :]:
+        others = sorted((one for one in spare.values() if not (causes and one.values)), key=lambda case: not case.runs)
+        movable = [case for case in gone if not (causes and case.values)][: len(others)]
+        match.pairs += zip(movable, others, strict=False)
+        if gone := sorted(set(gone) - set(movable), key=lambda case: case.id):
             match.causes = [_gone(old, new, gone, causes[0] if causes else None), *causes[1:]]
         else:
             match.causes = causes

@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ponens.source.outline import is_dunder
 from ponens.source.suite.alignment import Alignment, Corresponds
 from ponens.source.suite.catalog import Definition, Reference
 from ponens.source.suite.effects import disturbs, is_quiet, only_declares, writes_shared
-from ponens.source.suite.lines import Line
+from ponens.source.suite.lines import Line, flatten
 from ponens.source.suite.shapes import Shape, Shapes, support_members
 
 Renames = frozenset[tuple[str, str]]
@@ -83,12 +83,12 @@ def noun(definition: Definition, shape: Shape) -> str:
 class Code:
     """Compares the definitions of two suites. Each pair is compared once."""
 
-    def __init__(self, old: Shapes, new: Shapes, changers: Collection[str], leaks: Mapping[str, list[Cause]]) -> None:
+    def __init__(self, old: Shapes, new: Shapes, leaks: Mapping[str, list[Cause]]) -> None:
         """`leaks` are the new writes to each of the head's constants, by its full name."""
         self.old = old
         self.new = new
         self.is_identical = (old.catalog.texts, old.catalog.plugins) == (new.catalog.texts, new.catalog.plugins)
-        self.changers = changers
+        self.changers = new.catalog.changers
         self._leaks = leaks
         self._steps: dict[tuple[Pair, Renames], Step] = {}
         self._causes: dict[tuple[object, ...], Cause] = {}
@@ -182,7 +182,10 @@ class Code:
             return only_declares(line for line in appended if not line.is_check)
         reached = self.new.reach(appended).items()
         fresh = (shape for one, shape in reached if not self.old.catalog.find((one.module.path, one.key)))
-        return not writes_shared([*appended, *(line for shape in fresh for line in shape.lines)])
+        lines = [*appended, *(line for shape in fresh for line in shape.lines)]
+        return not writes_shared(lines) and all(
+            one.calls.isdisjoint(self.new.catalog.setters) for one in flatten(lines)
+        )
 
     def _members(self, old: Definition, new: Definition, step: Step) -> None:
         before, after = support_members(old), support_members(new)

@@ -15,8 +15,9 @@ from functools import cache, cached_property
 
 from ponens.overview.integrity.bound import BoundTest, Side
 from ponens.overview.integrity.cases import match_cases, not_running
-from ponens.overview.integrity.causes import Cause, Excerpt, Findings, absorb, excerpt
+from ponens.overview.integrity.causes import Cause, Excerpt, excerpt
 from ponens.overview.integrity.data import Data
+from ponens.overview.integrity.findings import Findings
 from ponens.overview.integrity.pairing import pair_tests
 from ponens.overview.integrity.patches import Patches
 from ponens.overview.integrity.support import Support
@@ -40,11 +41,6 @@ def _containers(test: BoundTest) -> list[str]:
     return [*(test.id[:end] for end in ends), test.id]
 
 
-def _is_inside(cause: Cause, other: Cause) -> bool:
-    place, code = cause.excerpt.location, other.after
-    return bool(place and code and place["file"] == code.module.path and any(place["line"] in s for s in code.spans()))
-
-
 class _Comparison:
     def __init__(self, base: Side, head: Side, owed: Mapping[BoundTest, set[str]]) -> None:
         self._base = base
@@ -54,7 +50,6 @@ class _Comparison:
         self._data = Data(base, head)
         self._patches = Patches(base, head)
         self.difference = cache(self._difference)
-        self._absorb = cache(absorb)
 
     def _unbound(self, old: BoundTest, names: set[str], shown: Excerpt) -> Cause:
         listed = sorted(names)
@@ -69,24 +64,9 @@ class _Comparison:
         if lost := before - after:
             asked = (self._head.requirements[name] for name in self._owed[old] & new.requirements)
             for symbol in sorted(lost & {row.symbol for one in asked if one.reach for row in one.rows}):
-                shown = Excerpt((), new.runs[0].location)
-                yield Cause(
-                    "symbol_not_reached", "test", new.id, f"no longer runs {symbol}", symbol, [old.id, symbol], shown
-                )
-
-    def _folded(self, changes: list[Cause], patches: list[Cause], unreached: list[Cause]) -> list[Cause]:
-        """A mock in a new fixture is a change, a patch and a symbol that no longer runs, yet one cause."""
-        for position, patch in enumerate(patches):
-            if holder := next((cause for cause in changes if _is_inside(patch, cause)), None):
-                patches[position] = self._absorb(holder, patch)
-                changes.remove(holder)
-        if unreached and (others := patches or changes):
-            cause = others.pop(0)
-            how = (
-                f"{cause.what} {cause.subject} {cause.detail}" if cause.kind != "test_changed" else f"it {cause.detail}"
-            )
-            unreached = [replace(absorb(cause, one), detail=f"{one.detail}: {how}") for one in unreached]
-        return [*unreached, *patches, *changes]
+                shown, detail = Excerpt((), new.runs[0].location), f"no longer runs {symbol}"
+                cause = Cause("symbol_not_reached", "test", new.id, detail, symbol, [old.id, symbol], shown)
+                yield replace(cause, echo=f"{symbol} no longer runs")
 
     def _difference(self, old: BoundTest, new: BoundTest) -> _Difference:
         unbound = self._owed[old] - new.requirements
@@ -104,7 +84,7 @@ class _Comparison:
             # The finding that it no longer runs shows its own change.
             changes = [cause for cause in changes if cause.kind != "test_changed"]
         patches = list(dict.fromkeys(self._patches.compare(old, cases.pairs, not changes and not gained)))
-        causes += (*cases.causes, *self._folded(changes, patches, list(self._unreached(old, new))))
+        causes += (*cases.causes, *patches, *changes, *self._unreached(old, new))
         return _Difference(causes, gained or cases.gained)
 
     def cost(self, old: BoundTest, new: BoundTest) -> tuple[int, int]:
@@ -135,15 +115,14 @@ class _Comparison:
         missing = Counter(name for old in gone for name in _containers(old))
         findings = Findings()
         for old in gone:
-            findings.add(self._missing(old, missing), old.id, self._owed[old])
+            findings.add([self._missing(old, missing)], old.id, self._owed[old])
         # New lines in a data file are new cases if a test that reads it gained some.
         growing = [new for old, new in pairs.items() if self.difference(old, new).gained]
         growing += set(self._head.tests.values()) - set(pairs.values())
         grown = {path for test in growing for path in test.data}
         for old, new in pairs.items():
-            for cause in self.difference(old, new).causes:
-                if self._data.growth.get(cause) not in grown:
-                    findings.add(cause, new.id, self._owed[old] or new.requirements)
+            causes = [one for one in self.difference(old, new).causes if self._data.growth.get(one) not in grown]
+            findings.add(causes, new.id, self._owed[old] or new.requirements)
         return findings.losses()
 
 

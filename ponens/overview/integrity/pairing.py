@@ -96,5 +96,6 @@ def pair_tests(before: Iterable[BoundTest], after: dict[str, BoundTest], cost: C
     by(lambda test: [essence(test)], is_kept)
     by(loosely, is_kept)
     by_id(lambda *_: True)
+    by(lambda test: [(test.path, feature) for feature in loosely(test)], is_alike)
     by(loosely, is_alike)
     return pairs

@@ -44,7 +44,9 @@ class Patches:
             detail = f"in {path} is newly {'left patched' if patch.left else 'patched'} by test-side code"
             identity = [patch.unit, patch.code or patch.value]
             kind = "support_changed" if is_ours else "product_patched"
-            self._causes[key] = Cause(kind, "name", name, detail, patch.unit, identity, shown)
+            self._causes[key] = Cause(
+                kind, "name", name, detail, patch.unit, identity, shown, is_patch=True, echo=f"it patches {name}"
+            )
         return self._causes[key]
 
     def compare(

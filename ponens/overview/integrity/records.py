@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 from ponens.files import Json, digest_of
 from ponens.overview.evidence import MUTATIONS, row_key
 from ponens.overview.goals import is_typed, required_strength
+from ponens.overview.removals import helpful_removals
 from ponens.overview.results import Result, read_result, recency, standing, stream_of
 from ponens.overview.view import Loss
-from ponens.trace.merge import alias, content_digest
+from ponens.trace.identity import content_digest, plain_id
 from ponens.trace.model import Artifact, Item, Trace
 from ponens.trace.vocabulary import RESULT_TYPES, strength_rank
 
@@ -33,6 +34,7 @@ class _Records:
         self.head = head
         self.known = known
         self.now = {artifact.id: (artifact, raw) for artifact, raw in head.raw()}
+        self.aliased = {(plain_id(n), content_digest(pair[1])): pair for n, pair in self.now.items() if "~" in n}
         self.streams: dict[tuple[object, ...], list[Result]] = defaultdict(list)
         for artifact in head.artifacts:
             if artifact.type in RESULT_TYPES and not artifact.payload.stamp:
@@ -52,8 +54,9 @@ class _Records:
 
     def counterpart(self, raw: Json) -> tuple[Artifact, Json] | None:
         """A merge may have given the artifact an alias on either side."""
-        plain = raw["artifact_id"].partition("~")[0]
-        return next(filter(None, map(self.now.get, (alias(raw), raw["artifact_id"], plain))), None)
+        name = raw["artifact_id"]
+        aliased = self.aliased.get((plain_id(name), content_digest(raw))) if self.aliased else None
+        return self.now.get(name) or aliased or self.now.get(plain_id(name))
 
     def theirs(self, artifact: Artifact, raw: Json) -> Loss | None:
         result, reference = self._read(artifact), artifact.payload.reference_artifact_id
@@ -119,6 +122,17 @@ class _Records:
             elif artifact.type in RESULT_TYPES:
                 yield self.theirs(artifact, raw)
 
+    def removals(self, reported: Collection[str]) -> Iterator[Loss]:
+        """Whatever else is gone and had held something back: a skip, another oracle's failure, an edit, a goal."""
+        removed = [
+            raw
+            for artifact, raw in self.base.raw()
+            if not artifact.payload.stamp and artifact.id not in reported and self.counterpart(raw) is None
+        ]
+        for name, subject in helpful_removals(self.head, removed).items():
+            what = "failure" if read_result(self.base.by_id[name]).verdict == "fail" else self.base.by_id[name].type
+            yield _loss(name, what, f"is gone, and it held {subject} back", "failure_removed")
+
     def defeaters(self) -> Iterator[Loss]:
         for name, residual in self.base.residuals.items():
             contested = [about for about in residual.about() if about in self.now]
@@ -172,7 +186,8 @@ def asks_less(before: Item, after: Item) -> bool:
 def record_losses(base: Trace, head: Trace, known: Collection[str]) -> Iterator[Loss]:
     """Artifacts first, then items. `known` are the requirements whose definitions the base holds."""
     records = _Records(base, head, known)
-    yield from filter(None, records.artifacts())
-    yield from records.defeaters()
+    found = [*filter(None, records.artifacts()), *records.defeaters()]
+    yield from found
+    yield from records.removals({loss["id"] for loss in found})
     yield from records.models()
     yield from records.items()

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ponens.bindings.model import Interpretation, Requirement
-from ponens.overview.integrity.causes import Cause, Excerpt, as_loss, difference
+from ponens.overview.integrity.causes import Cause, Excerpt, difference
+from ponens.overview.integrity.findings import Finding
 from ponens.overview.view import Location, Loss
 from ponens.overview.words import grade, some
 from ponens.trace.vocabulary import strength_rank
@@ -78,7 +79,7 @@ def _loss(old: Requirement, new: Requirement | None, kind: str, detail: str) -> 
     before, after = _lines(old), _lines(new)
     location: Location | None = {"file": new.source, "line": new.line} if new and new.source else None
     shown = Excerpt(difference(before, after)[0], location)
-    loss = as_loss([Cause(kind, "requirement", old.id, detail, old.id, [before, after], shown)], [old.id])
+    loss = Finding({Cause(kind, "requirement", old.id, detail, old.id, [before, after], shown): None}, {old.id}).loss()
     return loss | {"reference": old.reference}
 
 

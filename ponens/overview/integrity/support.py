@@ -126,7 +126,10 @@ class Support:
         """Returns those that are new."""
         now, after = dict(self.renames), dict(self._new.fixtures)
         for name, chain in self._old.fixtures.items():
-            for old, new in zip_longest(chain, after.pop(now.get(name, name), [])):
+            others = after.pop(now.get(name, name), [])
+            # An override that extends a fixture comes before it.
+            padding: list[Definition | None] = [None] * (len(others) - len(chain))
+            for old, new in zip_longest([*padding, *chain], others):
                 if old and new:
                     walk.visit([Pair(old, new, Role.REQUESTED)])
                 elif not (old and self.own_causes and self._counterpart(old, self._code.new)):

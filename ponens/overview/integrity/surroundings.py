@@ -94,7 +94,7 @@ class Surroundings:
     def code(self, old: BoundTest, new: BoundTest) -> Code:
         key = old.shapes, new.shapes
         if key not in self._codes:
-            self._codes[key] = Code(*key, self._head.changers, self._leaks)
+            self._codes[key] = Code(*key, self._leaks)
         return self._codes[key]
 
     @cached_property

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from ponens.source.modules import Modules
 from ponens.source.spelling import Chain, Function, Import, blocks, first_line, imported, is_prose, parse
+from ponens.source.uses import root_of
+from ponens.trace.store import Suite
 
 Binding = tuple[str, str, str]
 Guard = tuple[ast.stmt, int]
@@ -79,13 +81,6 @@ class Reference(NamedTuple):
     @property
     def label(self) -> str:
         return self.target if isinstance(self.target, str) else ".".join((self.target.name, *self.rest))
-
-
-def root_of(node: ast.expr) -> ast.expr:
-    """`a` for `a.b[0].c()`."""
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node
 
 
 def stored_names(node: ast.AST) -> Iterator[str]:
@@ -196,10 +191,12 @@ class Module:
 class Catalog:
     """The test side of one run. A file is parsed when it is first needed."""
 
-    def __init__(self, texts: Mapping[str, str], modules: Mapping[str, str], plugins: Sequence[str]) -> None:
+    def __init__(self, texts: Mapping[str, str], suite: Suite) -> None:
         self.texts = texts
-        self.plugins = plugins
-        self.modules = Modules(modules, texts)
+        self.plugins = suite.plugins
+        self.changers = frozenset(suite.changers)
+        self.setters = frozenset(suite.setters)
+        self.modules = Modules(suite.modules, texts)
         self._read: dict[str, Module] = {}
 
     def module(self, path: str) -> Module | None:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ponens.source.spelling import Chain, Function, Import, Speller, blocks, chain_of, imported, is_prose
-from ponens.source.suite.catalog import Binding, Definition, Guard, Module, Reference, root_of, stored_names
-from ponens.source.uses import MUTATORS, last_name
+from ponens.source.suite.catalog import Binding, Definition, Guard, Module, Reference, stored_names
+from ponens.source.uses import MUTATORS, last_name, root_of
 
 SELF = "self"
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")

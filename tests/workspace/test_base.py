@@ -1,0 +1,102 @@
+"""`--base-ref`, in real repositories."""
+
+import sys
+
+import pytest
+
+from support.library import UNCAPPED
+
+WEAKER = ("tests/test_loans.py", "fee == CAP", "fee >= CAP")
+REF = ("--base-ref", "HEAD")
+
+
+@pytest.fixture
+def committed(recorded):
+    recorded.commit()
+    return recorded
+
+
+def kinds(report):
+    return [loss["kind"] for loss in report["integrity"]["lost"]]
+
+
+def test_the_base_is_recorded_once_and_the_working_tree_is_left_alone(committed):
+    committed.edit(*UNCAPPED).edit(*WEAKER).record()
+    before = (
+        committed.git("status", "--porcelain", "--ignored"),
+        committed.git("diff"),
+        committed.git("worktree", "list"),
+    )
+    first, second = (committed.ponens("gate", *REF) for _ in range(2))
+    assert (first.status, first.out) == (3, second.out)
+    assert "recording the base" in first.err
+    assert second.err == ""
+    assert (
+        committed.git("status", "--porcelain", "--ignored"),
+        committed.git("diff"),
+        committed.git("worktree", "list"),
+    ) == before
+
+
+def test_the_base_runs_its_own_code_though_the_head_is_importable(library, tmp_path):
+    (library.root / "src").mkdir()
+    (library.root / "library").rename(library.root / "src/library")
+    # What an editable install leaves in site-packages.
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text(f"import sys\nsys.path.append({str(library.root / 'src')!r})\n")
+    installed = {"PYTHONPATH": str(tmp_path / "site")}
+    library.edit("bindings.yaml", "file: ", "file: src/").commit()
+    library.edit("src/" + UNCAPPED[0], *UNCAPPED[1:]).record(env=installed)
+    report = library.ponens("gate", *REF, "--ratchet", "--format=json", env=installed).json()
+    assert report["changes"] == [{"id": "late-fee", "before": "met", "after": "failed"}]
+    assert report["verdict"]["exit_status"] == 1
+
+
+def test_the_ratchet_lets_an_old_failure_pass(library):
+    library.edit(*UNCAPPED).commit()
+    library.record()
+    assert library.gate(*REF)["verdict"]["exit_status"] == 1
+    assert library.gate(*REF, "--ratchet")["verdict"]["exit_status"] == 0
+    library.edit(*WEAKER).record()
+    assert kinds(library.gate(*REF, "--ratchet")) == ["test_changed"]
+
+
+def test_the_selection_on_the_command_line_is_repeated_and_that_in_the_configuration_is_not(library):
+    library.commit()
+    library.record("-k", "not capped")
+    assert kinds(library.gate(*REF)) == []
+    library.append("pytest.ini", "addopts = -k 'not capped'\n").record(trace="other.json")
+    assert kinds(library.gate("other.json", *REF)) == ["test_not_running"]
+
+
+def test_a_fresh_committed_trace_needs_no_run_and_a_stale_one_does(committed):
+    committed.git("add", "--force", "trace.json")
+    committed.commit()
+    assert kinds(committed.gate(*REF, "--base-command", "no-such-program")) == []
+    committed.append("tests/test_periods.py", "def test_films():\n    assert due_in('film') == 7\n").commit()
+    assert kinds(committed.gate(*REF, "--base-command", "no-such-program")) == ["base_unrecorded"]
+
+
+def test_a_base_that_cannot_be_recorded_is_a_loss_waivable_for_that_commit(committed):
+    broken = (*REF, "--base-command", f"{sys.executable} -c 'print(\"no database\"); exit(7)'")
+    (loss,) = committed.gate(*broken)["integrity"]["lost"]
+    assert ("exited 7" in loss["detail"], loss["diff"]) == (True, [" no database"])
+    committed.ponens("waive", *broken, "--reason", "The base needs a database.")
+    assert committed.gate(*broken)["verdict"]["state"] == "pass"
+    committed.commit()
+    assert committed.gate(*broken)["verdict"]["state"] == "lost"
+
+
+def test_revisions_that_are_not_there(committed, project, tmp_path):
+    first = committed.git("rev-parse", "HEAD")
+    committed.commit()
+    done = committed.ponens("gate", "--base-ref", "no-such-branch")
+    assert (done.status, "git fetch" in done.err) == (2, True)
+    committed.git("clone", "--quiet", "--depth=1", committed.root.as_uri(), tmp_path / "shallow")
+    done = committed.ponens("gate", "--cwd", tmp_path / "shallow", "--base-ref", first)
+    assert (done.status, "fetch-depth" in done.err) == (2, True)
+
+
+def test_an_invalid_base_trace(recorded):
+    done = recorded.write({"base.json": "{"}).ponens("gate", "--base", "base.json")
+    assert (done.status, done.err.startswith("error: base.json")) == (2, True)
