@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from ponens.bindings.model import Requirement
+from ponens.bindings.model import TEST_SUITE, Requirement
 from ponens.bindings.parse import DEFAULT_FILE
 from ponens.cli.console import note, say, wants_colour
 from ponens.cli.options import PATH
@@ -64,6 +64,8 @@ def init(root: Path, action: str) -> None:
     requirements = first_requirements(workspace, marked) if is_new else _stated(file)
     bare = (one for one in requirements if not any(code.symbols for code in one.code))
     suggestions = {one.id: found for one in bare if (found := suggester.suggest(one.id, one.text))}
+    if len(suggestions) > 1:
+        suggestions.pop(TEST_SUITE, None)  # It is about everything, and would only crowd the others.
     bindings = create_bindings(project, file, requirements, suggestions) if is_new else Written("kept", file)
     workflow = create_workflow(project, action)
 

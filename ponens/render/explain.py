@@ -8,7 +8,7 @@ from typing import TypedDict
 from ponens.overview.suggestions import Suggestion
 from ponens.overview.view import CaseView, GapView, Overview, RequirementView, State, StepView
 from ponens.overview.words import count, some
-from ponens.render.matrix import entries_of, freshness, provenance, worst_cases_first
+from ponens.render.matrix import entries_of, freshness, provenance, source_of, worst_cases_first
 from ponens.render.starter import code_lines
 from ponens.render.text import Page, add_gaps, add_steps, outcomes_of, place, spoken
 
@@ -44,7 +44,7 @@ def add_suggestions(page: Page, name: str, suggestions: Sequence[Suggestion]) ->
         page.heading(f"{name} names no symbols. Its tests ran these, among others")
         for one in suggestions:
             page.entry(count(one["tests"], "test"), f"{one['symbol']} in {one['file']}")
-        page.entry("add", "those that it is about to the requirement:")
+        page.entry("paste", "this under the requirement, keeping the symbols that it is about:")
         for line in code_lines(suggestions):
             page.command(line)
 
@@ -113,12 +113,8 @@ def _results(page: Page, requirement: RequirementView) -> None:
     if results := requirement.get("results"):
         page.heading(f"Evidence from oracles: {count(len(results), 'result')}")
     for result in results or ():
-        about = f" for {result['symbol']}" if result["symbol"] else ""
-        standing = f"{result['grade']}, {freshness(result)}"
-        page.entry(
-            result["status"] or "unknown", f"{result.get('oracle') or result['artifact_id']}{about}  ({standing})"
-        )
-        for line in (result.get("counterexample"), _when(provenance(result))):
+        page.entry(result["status"] or "unknown", f"{source_of(result)}, {freshness(result)}")
+        for line in (result.get("counterexample"), result.get("note"), _when(provenance(result))):
             if line:
                 page.detail(line)
 

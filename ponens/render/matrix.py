@@ -96,6 +96,7 @@ def remark(evidence: CaseView | ResultView) -> str:
     attempts = evidence.get("attempts", 1)
     said = [
         evidence.get("message") or evidence.get("counterexample"),
+        evidence.get("note"),
         attempts != 1 and f"{attempts} attempts",
         freshness(evidence) != "fresh" and ": ".join(filter(None, [freshness(evidence), evidence["changed"]])),
     ]

@@ -150,7 +150,7 @@ class _Page:
         requirement = entry.requirement
         name, state = requirement["id"], requirement["state"]
         besides = [evidence_of(requirement), count(len(entry.gaps), "gap") if entry.gaps else ""]
-        besides += (f"{n:,} {standing}" for standing, n in Counter(one.standing for one in entry.findings).items())
+        besides += [count(len(entry.findings), "loss", "losses")] if entry.findings else []
         title = _tag("span", _tag("b", name), " ", "" if requirement["label"] == name else requirement["label"])
         return _tag(
             "details",

@@ -1,6 +1,7 @@
 """Terminal output: problems first, in the words requirement, evidence, gap, record and gate."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -168,12 +169,13 @@ def _remarks(report: GateReport) -> dict[str, str]:
     return remarks
 
 
-def add_gaps(page: Page, gaps: Sequence[GapView], most: int = _ALL, fuller: str = "") -> None:
+def add_gaps(page: Page, gaps: Sequence[GapView], most: int = _ALL, fuller: str = "", width: int = _ALL) -> None:
     if gaps:
         page.heading(f"Gaps: {len(gaps):,}")
     for gap in gaps[:most]:
         where = f"{place(gap['location'])}: " if "location" in gap else ""
-        page.entry(gap["state"], f"{gap.get('requirement', gap['id'])}: {where}{gap['statement'] or gap['kind']}")
+        said = f"{gap.get('requirement', gap['id'])}: {where}{gap['statement'] or gap['kind']}"
+        page.entry(gap["state"], said if len(said) <= width else textwrap.shorten(said, width, placeholder=" ..."))
     page.more(len(gaps) - most, fuller)
 
 
@@ -193,7 +195,7 @@ def add_steps(page: Page, steps: Sequence[StepView], most: int = _ALL, fuller: s
 def _losses(page: Page, title: str, state: str, losses: Sequence[Loss]) -> None:
     if losses:
         page.heading(f"{title}: {len(losses):,}")
-    advised: set[str] = set()
+    advised: set[str] = set()  # Remedies share sentences, and each is said once.
     for number, loss in enumerate(losses):
         if number and state != "waived":
             page.space()
@@ -202,17 +204,17 @@ def _losses(page: Page, title: str, state: str, losses: Sequence[Loss]) -> None:
         facts += [f"evidence for {some(names)}"] if (names := loss.get("requirements")) else []
         facts += [f"[{loss['fingerprint']}]"] if "fingerprint" in loss else []
         if facts:
-            page.aside(", ".join(facts))
+            page.aside("  ".join(facts))
         if (tests := loss.get("tests")) and tests != [loss["id"]]:
-            page.detail(f"{count(len(tests), 'test')}: {some(tests)}")
+            page.detail(f"{count(len(tests), 'test')}: {some(tests, 3 if len(tests) <= 3 else 1)}")
         if waiver := loss.get("waiver"):
             standing = "waived" if state == "waived" else "awaits approval"
             page.detail(f"{standing} in {waiver['file']}: {waiver['reason']}")
         if state != "waived":
             page.diff(loss.get("diff", ()))
-            if (remedy := loss.get("remedy")) and remedy not in advised:
-                advised.add(remedy)
-                page.advice(remedy)
+            unsaid = [one for one in re.split(r"(?<=\.) (?=[A-Z])", loss.get("remedy", "")) if one not in advised]
+            advised.update(unsaid)
+            page.advice(" ".join(unsaid))
 
 
 def _integrity(page: Page, integrity: Integrity) -> None:
@@ -316,7 +318,7 @@ def run_summary(report: GateReport, *, colour: bool = False) -> str:
     problems = [requirement for requirement in problems_first(report["requirements"]) if requirement["state"] != "met"]
     _requirements(page, problems[:10])
     page.more(len(problems) - 10, "ponens gate")
-    add_gaps(page, report["gaps"], 5, "ponens gate")
+    add_gaps(page, report["gaps"], 5, "ponens gate", width=140)
     add_steps(page, report["next"], 3, "ponens gate")
     _verdict(page, report)
     return str(page)

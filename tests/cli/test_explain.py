@@ -84,3 +84,10 @@ def test_a_goal_item_of_another_writer(project):
 def test_an_unknown_id_gets_the_nearest_spelling(recorded):
     done = recorded.ponens("explain", "latefee")
     assert (done.status, "Did you mean 'late-fee'?" in done.err) == (2, True)
+
+
+def test_a_sign_off_beside_the_tests(recorded):
+    signing = ("--oracle=attestor", "--requirement=renewals", '--target={"signer": "the branch librarian"}')
+    assert recorded.ponens("verify", *signing).status == 0
+    said = lines(recorded, "renewals")
+    assert said[said.index("Evidence from oracles: 1 result") + 1] == "passed attestor for Loan.renew (attested), fresh"

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -126,3 +128,10 @@ def test_the_gate_keeps_what_a_policy_file_found(recorded):
     trace = recorded.trace()
     recorded.write({"trace.json": json.dumps(trace | {"actions": [*trace["actions"], {"id": 99, "type": "Deploy"}]})})
     assert causes() == ["policy_unchecked"]
+
+
+def test_the_example_in_the_docs(project):
+    page = (Path(__file__).parents[2] / "docs/policies.md").read_text(encoding="utf-8")
+    policies, session = re.findall(r"(?s)```(?:json|console)\n(.*?)```", page)[:2]
+    command, _, printed = session.removeprefix("$ ponens ").partition("\n")
+    assert agent_trace(project).write({"policies.json": policies}).ponens(*command.split()).out == printed

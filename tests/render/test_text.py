@@ -73,3 +73,9 @@ def test_the_overview_does_not_let_an_unchecked_policy_look_like_a_pass(project)
 )
 def test_split_command(remedy, parts):
     assert split_command(remedy) == parts
+
+
+def test_a_sentence_that_remedies_share_is_said_once():
+    losses = [{"id": n, "what": "test", "detail": "changed", "remedy": f"Restore {n}. Or waive it."} for n in "ab"]
+    lines = [line.strip() for line in integrity_text({"ok": False, "lost": losses}).splitlines()]
+    assert [line for line in lines if line.startswith("Restore")] == ["Restore a. Or waive it.", "Restore b."]
