@@ -115,6 +115,15 @@ def test_the_token_never_reaches_the_bases_tests_and_the_base_is_cached(action, 
     assert not witness.exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_nor_do_they_inherit_a_token_from_github_token(runner, clone, history, github, tmp_path):
+    witness = tmp_path / "witness.json"
+    variables = runner.variables(clone, pull_request(history.head)) | {"GITHUB_TOKEN": DEFAULT, "WITNESS": str(witness)}
+    assert clone.ponens("github", env=variables).status == 3
+    assert "Evidence lost" in github.only_comment()
+    assert DEFAULT not in str(json.loads(witness.read_text())["environment"])
+
+
 @pytest.mark.parametrize("token", [DEFAULT, "expired"])
 def test_credentials_that_checkout_left_are_replaced_or_else_used(action, clone, github, history, token):
     clone.git("config", f"http.{github.url}/.extraheader", f"AUTHORIZATION: basic {BASIC}")
