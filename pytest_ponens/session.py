@@ -101,9 +101,9 @@ class Session:
             results.record(requirement)
         recorder.retire_others(requirements)
         others = [name for name in store.runs if store.get(name, Run).label != run.label]
-        before = [(old.requirements, old.waivers) for old in store.latest_runs() if old.label == run.label]
+        before = [(old.requirements, old.waivers, old.suite) for old in store.latest_runs() if old.label == run.label]
         store.set_runs([*others, store.put(run)])
-        return recorder.changed or before != [(run.requirements, run.waivers)]
+        return recorder.changed or before != [(run.requirements, run.waivers, run.suite)]
 
     def _finish(self, account: Account, collected: Collected) -> GateReport:
         settings = self._settings

@@ -133,8 +133,11 @@ class Side:
 
     @cached_property
     def suites(self) -> dict[str, Suite]:
-        """Those of the latest runs, newest first."""
-        runs = reversed(self.trace.store.latest_runs())
+        """Those of the latest runs, newest first; if all of them were narrowed, also those behind earlier outcomes."""
+        runs = self.trace.store.latest_runs()[::-1]
+        if all(run.narrowed for run in runs):
+            earlier = {seen.case.run: seen.run for test in self.tests.values() for seen in test.runs}
+            runs += sorted(earlier.values(), key=lambda run: run.time, reverse=True)
         return {run.suite: self.trace.store.get(run.suite, Suite) for run in runs if run.suite}
 
     @cached_property
