@@ -148,7 +148,16 @@ def _context(node: ast.AST, parents: tuple[ast.AST, ...]) -> ast.AST:
     """A constant means little without the expression or the simple statement around it."""
     around = (one for one in reversed(parents) if not isinstance(one, ast.UnaryOp | ast.Slice))
     parent = next(around) if isinstance(node, ast.Constant) else node
+    if isinstance(parent, ast.arguments):
+        positional = zip(reversed([*parent.posonlyargs, *parent.args]), reversed(parent.defaults), strict=False)
+        for parameter, default in (*positional, *zip(parent.kwonlyargs, parent.kw_defaults, strict=True)):
+            if default is node or default is parents[-1]:
+                return ast.keyword(parameter.arg, default or ast.Constant(None))
     return node if isinstance(parent, ast.stmt) and hasattr(parent, "body") else parent
+
+
+def _order(mutant: Mutant) -> tuple[int, int, int]:
+    return KINDS.index(mutant.kind), mutant.line, getattr(mutant.node, "col_offset", 0)
 
 
 def mutants_of(tree: ast.Module, source: str, symbol: str) -> tuple[list[Mutant], int]:
@@ -158,4 +167,4 @@ def mutants_of(tree: ast.Module, source: str, symbol: str) -> tuple[list[Mutant]
     found = [mutant for name, node in defined if name in names for mutant in _within(name, node, ())]
     exempt = {number for number, line in enumerate(source.split("\n"), 1) if EXEMPT.search(line)}
     kept = [mutant for mutant in found if mutant.kind == "body" or mutant.line not in exempt]
-    return sorted(kept, key=lambda mutant: (KINDS.index(mutant.kind), mutant.line)), len(found) - len(kept)
+    return sorted(kept, key=_order), len(found) - len(kept)

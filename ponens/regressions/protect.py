@@ -108,7 +108,8 @@ def _consider(
     if reports and not again and all(report.is_fresh_pass for report in reports):
         tried = max((report.stamp.mutants or 0) if report.stamp else 0 for report in reports)
         return settled("protected", f"{count(tried, 'change')} noticed, and nothing has changed since", tried)
-    reaching = [seen for seen in passes if not requirement.reach or seen.case.unobserved or seen in observed]
+    unobserved = [seen for seen in passes if seen.case.unobserved and (row.file, symbol) not in seen.case.reached]
+    reaching = [*observed, *unobserved] if requirement.reach else passes
     for path in {name for seen in reaching for name in (seen.case.id.partition("::")[0], seen.run.folder)}:
         if not is_inside(path, project.top, project.root):
             return settled("invalid", f"its tests ran in {path}, which is outside the project")

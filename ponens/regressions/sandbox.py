@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -11,11 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from ponens.errors import PonensError
 from ponens.files import write_atomic
+from ponens.oracles import programs
 from ponens.workspace.checkout import borrow_objects, checked_out, environment_for
 from ponens.workspace.git import commit_of, git
 from ponens.workspace.inputs import Inputs
@@ -24,7 +23,6 @@ from ponens.workspace.redaction import Redactor
 
 MOST_IGNORED_FILES = 2000
 MOST_IGNORED_BYTES = 64 * 2**20
-_TAIL_BYTES = 16_384
 _TAIL_LINES = 30
 
 
@@ -37,16 +35,6 @@ class Done:
     """Its last lines."""
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """End the process and whatever it started."""
-    with suppress(OSError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
 class Sandbox:
     """`root` stands for the root of the project `original`, and `scratch` is a folder beside the copy."""
 
@@ -56,6 +44,7 @@ class Sandbox:
         self.top = Path(os.path.normpath(root / original.relative(original.top)))
         self.scratch = Path(tempfile.mkdtemp(dir=self.top.parent))
         self.redactor = Redactor(os.environ)
+        self._seconds = count(10**9, 2)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -79,7 +68,10 @@ class Sandbox:
         return location
 
     def write(self, path: str, data: bytes) -> None:
-        write_atomic(self.vacate(path), data)
+        write_atomic(location := self.vacate(path), data)
+        # Python takes bytecode for current when the source has the same size and the same second.
+        second = next(self._seconds)
+        os.utime(location, (second, second))
 
     def bring(self, paths: Iterable[str]) -> None:
         """Make these files what they are in the working tree."""
@@ -126,29 +118,13 @@ class Sandbox:
         self, command: Sequence[str], seconds: float, folder: str = ".", variables: Mapping[str, str] | None = None
     ) -> Done:
         started = time.monotonic()
-        with tempfile.TemporaryFile(dir=self.scratch) as output:
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=self.root / folder,
-                    env={**self._environment, **(variables or {})},
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=subprocess.STDOUT,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise PonensError(f"{command[0]}: cannot be run: {error.strerror}", "Check its installation.") from None
-            try:
-                status: int | None = process.wait(seconds)
-            except subprocess.TimeoutExpired:
-                status = None
-            finally:
-                _stop(process)
-            output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            text = self.redactor.whole(self.portable(output.read().decode("utf-8", "replace")))
+        ran = programs.run(command, self.root / folder, seconds, env={**self._environment, **(variables or {})})
+        elapsed = time.monotonic() - started
+        if ran.status is None and elapsed < seconds:
+            raise PonensError(ran.trouble, "Check the program's installation.")
+        text = self.redactor.whole(self.portable(f"{ran.out}\n{ran.err}"))
         lines = [line[:300] for line in text.splitlines() if line.strip()]
-        return Done(status, time.monotonic() - started, tuple(lines[-_TAIL_LINES:]))
+        return Done(ran.status, elapsed, tuple(lines[-_TAIL_LINES:]))
 
     def pytest(
         self, arguments: Sequence[str], seconds: float, folder: str = ".", variables: Mapping[str, str] | None = None

@@ -64,10 +64,12 @@ def checked_out(project: Project, commit: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="ponens-", ignore_cleanup_errors=True) as scratch:
         top = Path(os.path.realpath(scratch)) / project.top.name
         borrow_objects(project, top)
-        if git(top, "-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit) is None:
+        done = git(top, "-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit)
+        # git may succeed though it left out the files whose content a partial clone lacks.
+        if done is None or git(top, "ls-files", "--deleted") != b"":
             raise PonensError(
                 f"{commit}: cannot be checked out",
-                "In a partial clone, fetch its files first; otherwise run `git fsck`.",
+                f"In a partial clone, `git diff --stat {commit[:12]}` fetches its files; otherwise run `git fsck`.",
             )
         _copy_generated(project, top)
         yield top / project.root.relative_to(project.top)

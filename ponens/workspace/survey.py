@@ -1,5 +1,6 @@
 """Looking at the disk on behalf of judgement."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -63,7 +64,7 @@ class Checker:
 
 def _source(inputs: Inputs, path: str) -> SourceFile:
     if not is_python(path):
-        return SourceFile((inputs.project.root / path).exists())
+        return SourceFile(os.path.exists(inputs.project.root / path))
     source = inputs.read(path)
     tree = None if source is None else parse(source)
     return SourceFile(source is not None, {name: node.lineno for name, node in definitions(tree)} if tree else None)
