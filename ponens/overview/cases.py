@@ -74,14 +74,15 @@ def combine(shards: list[tuple[Run, list[Seen]]]) -> list[Seen]:
     """
     if len(shards) == 1:
         return shards[0][1]
-    # A whole, fresh collection knows better than an outdated one which tests exist.
-    whole = [cases for run, cases in shards if not run.narrowed and not any(seen.changed for seen in cases)]
-    existing = {seen.case.id for cases in whole for seen in cases}
+    # A whole, fresh collection knows better than an earlier, outdated one which tests exist.
+    whole = [(run, cases) for run, cases in shards if not run.narrowed and not any(seen.changed for seen in cases)]
+    existing = {seen.case.id for _, cases in whole for seen in cases}
+    collected_at = max((run.time for run, _ in whole), default="")
     combined: list[Seen] = []
     best: dict[str, int] = {}
     for seen in sorted((seen for _, cases in shards for seen in cases), key=lambda s: (s.case.id, _precedence(s))):
         name, tier = seen.case.id, _precedence(seen)[0]
-        if whole and seen.changed and name not in existing:
+        if seen.changed and name not in existing and seen.run.time <= collected_at:
             continue
         if name not in best or (best[name] == tier == 0 and seen != combined[-1]):
             best[name] = tier

@@ -10,7 +10,7 @@ from ponens.overview.facts import Facts
 from ponens.overview.freshness import Freshener
 from ponens.overview.results import Result, read_result, recency
 from ponens.trace.model import Artifact, Trace
-from ponens.trace.results import Verdict, symbols_of
+from ponens.trace.results import Verdict, oracle_of, symbols_of
 from ponens.trace.store import Definition, Definitions, Run, Stamp, name_of
 from ponens.trace.vocabulary import RESULT_TYPES
 
@@ -55,6 +55,8 @@ class Evidence:
         self.by_row: dict[RowKey, list[Result]] = defaultdict(list)
         """Ours."""
         self.mutations: dict[RowKey, list[Result]] = defaultdict(list)
+        self.other_builds: dict[tuple[RowKey, str | None], tuple[str, str]] = {}
+        """For a row and label, the package and oracle of a result that is tied to another digest."""
         self._tested: dict[RowKey, list[Result]] = defaultdict(list)
         self._cases: dict[tuple[object, ...], list[Seen]] = {}
         self._definitions: dict[str, str] = {}
@@ -96,8 +98,11 @@ class Evidence:
         return self._definitions[requirement]
 
     def _ours(self, artifact: Artifact, stamp: Stamp, symbol: str | None) -> None:
-        for_other_package = stamp.package and self.facts.packages.get(stamp.package[0]) != stamp.package[1]
-        if artifact.id in self.trace.replaced or stamp.requirement not in self.requirements or for_other_package:
+        if artifact.id in self.trace.replaced or stamp.requirement not in self.requirements:
+            return
+        if stamp.package and self.facts.packages.get(stamp.package[0]) != stamp.package[1]:
+            tied = stamp.package[0], oracle_of(artifact.payload) or ""
+            self.other_builds[row_key(artifact, stamp), stamp.label] = tied
             return
         result, key = self._read(artifact, symbol), row_key(artifact, stamp)
         result.run = self.trace.store.get(stamp.run, Run)
@@ -144,7 +149,9 @@ class Evidence:
         assessment = assess(requirement, Row(key[1], key[2], ""), cases)
         head = max(heads, key=lambda result: (result.status == assessment.status, recency(result)))
         suspects = [assessment.culprit] if assessment.culprit and assessment.status == "failed" else cases
-        changed = head.changed or next((seen.changed for seen in suspects if seen.changed), None)
+        stale = next((seen for seen in suspects if seen.changed), None)
+        changed = head.changed or (stale.changed if stale else None)
+        at_fault = stale or assessment.culprit
         verdict = _VERDICTS.get(assessment.status, "neither")
         return replace(
             head,
@@ -153,6 +160,7 @@ class Evidence:
             strength=None if verdict == "neither" else "tests",
             freshness="out_of_date" if changed else head.freshness,
             changed=changed,
+            label=at_fault.run.label if at_fault else head.label,
             defeater=next((result.defeater for result in heads if result.defeater), None),
             assessment=assessment,
         )

@@ -99,10 +99,12 @@ def _case(seen: Seen) -> CaseView:
 
 
 def _result(result: Result) -> ResultView:
-    run = result.run
+    run, payload = result.run, result.artifact.payload
+    said = (payload.signer and f"signed by {payload.signer}", payload.note)
     return {
         **result.view(),
-        "symbol": result.artifact.payload.target_symbol,
+        "symbol": payload.target_symbol,
+        "note": ": ".join(str(part) for part in said if part) or None,
         "label": result.label,
         "changed": result.changed,
         "commit": run.commit if run else None,

@@ -8,7 +8,7 @@ from ponens.bindings.model import Requirement, Row
 from ponens.overview.evidence import Evidence
 from ponens.overview.results import Result, standing, standing_failure
 from ponens.overview.view import Location, State
-from ponens.overview.words import WORST_FIRST, count, grade
+from ponens.overview.words import WORST_FIRST, count, grade, verify_command
 from ponens.source.symbols import matching
 from ponens.trace.results import files_of
 from ponens.trace.vocabulary import strength_rank
@@ -20,6 +20,8 @@ class Standing(NamedTuple):
     reason: str | None = None
     result: Result | None = None
     label: str | None = None
+    advice: str | None = None
+    """What to do, where that is known better than the code's usual remedy says."""
 
     @property
     def location(self) -> Location | None:
@@ -92,7 +94,7 @@ def weigh(results: list[Result], strength: str | None, *, every: bool = False) -
     # 6. Too weak.
     best = min((result for result in results if not _short(result)), key=lambda result: result.rank, default=None)
     if best is None or best.rank > strength_rank(strength):
-        enough = (r for r in results if best is None or r.rank <= strength_rank(strength))
+        enough = (r for r in results if best is None or (r.verdict != "fail" and r.rank <= strength_rank(strength)))
         if lapsed := next(filter(None, map(_short, enough)), None):
             return lapsed
         assert best is not None
@@ -123,6 +125,15 @@ def _weigh_for(requirement: Requirement, results: list[Result], strength: str | 
         reason = f"the latest evidence, from {asserted.oracle or 'an unnamed oracle'}, is not an observed run"
         return Standing("open", "not_observed", reason, asserted)
     return found
+
+
+def _advice(requirement: Requirement, row: Row, found: Standing) -> str | None:
+    """The oracle that can give the strength which is asked for, where pytest is not the one."""
+    if requirement.strength == "proof" and row.symbol and found.code in ("no_evidence", "weaker_than_required"):
+        return verify_command(requirement.id, "crosshair")
+    if requirement.strength == "attested" and found.code == "no_evidence" and requirement.authority == "any":
+        return verify_command(requirement.id, "attestor", "--target", '{"signer": "your name"}')
+    return None
 
 
 class Rows:
@@ -192,6 +203,7 @@ class Rows:
         # 2. Not declared.
         if not self.is_declared(requirement, row):
             return Standing("open", "not_declared", "not yet in the record", found.result)
+        found = found._replace(advice=_advice(requirement, row, found))
         further = [self._label(requirement, row, results, label) for label in requirement.needs]
         for unknown in requirement.unknowns:
             if row.symbol in unknown.symbols:
@@ -207,7 +219,11 @@ class Rows:
         tested = self.evidence.tested((requirement.id, row.file, row.symbol), label)
         labelled = [result for result in results if result.label == label and not result.assessment]
         if not (tested or labelled):
-            return Standing("open", "label_missing", f"no evidence under the label {label}", label=label)
+            missing = Standing("open", "label_missing", f"no evidence under the label {label}", label=label)
+            if tied := self.evidence.other_builds.get(((requirement.id, row.file, row.symbol), label)):
+                advice = verify_command(requirement.id, tied[1], f"--label={label}", f"--package={tied[0]}")
+                return missing._replace(reason=f"{missing.reason} for this build of {tied[0]}", advice=advice)
+            return missing
         found = _weigh_for(requirement, [*labelled, *filter(None, [tested])], "attested", every=True)
         return found._replace(reason=found.reason and f"under the label {label}: {found.reason}", label=label)
 

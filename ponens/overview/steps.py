@@ -13,6 +13,8 @@ _SEVERITY: dict[str | None, int] = {"critical": 0, "high": 1, "low": 3}
 
 def remedy(found: Standing, requirement: str | None) -> str:
     """Something that can be typed."""
+    if found.advice:
+        return found.advice
     result, code = found.result, found.code or "no_evidence"
     assessment = result.assessment if result else None
     by_oracle = result is not None and assessment is None and result.oracle != "pytest"
@@ -24,14 +26,16 @@ def remedy(found: Standing, requirement: str | None) -> str:
     template = REMEDIES["refuted" if by_oracle and code == "failed" else code]
     if by_oracle and code == "out_of_date":
         template = CHECK_AGAIN
-    if found.label and not code.startswith("dependency") and "{label}" not in template:
+    # Only a result under the same label takes the place of one.
+    label = found.label or (result.label if result else None)
+    if label and not code.startswith("dependency") and "{label}" not in template:
         template = template.replace("--requirement {id}", "--requirement {id} --label={label}")
         template = template.replace("=trace.json", "=trace.json --ponens-label={label}")
     return template.format(
         id=shlex.quote((found.label if code == "dependency_unmet" else requirement) or ""),
         test=shlex.quote(assessment.culprit.test.id) if assessment and assessment.culprit else "",
         oracle=shlex.quote((result and result.oracle) or "ORACLE"),
-        label=shlex.quote(found.label or ""),
+        label=shlex.quote(label or ""),
     ).rstrip()
 
 

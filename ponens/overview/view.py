@@ -80,6 +80,8 @@ class ResultView(EvidenceView):
     """A result that did not come from pytest."""
 
     symbol: str | None
+    note: str | None
+    """What the oracle said, and who signed."""
     label: str | None
     changed: str | None
     commit: str | None

@@ -1,5 +1,7 @@
 """The words that readers see: grades, states, and what to do about each reason code."""
 
+import shlex
+
 from ponens.overview.view import State
 
 GRADES: dict[str | None, str] = {
@@ -49,6 +51,10 @@ REMEDIES = {
     "contested": "Fix the code or resolve the defeater, then record a new result: ponens verify --oracle ORACLE",
 }
 CHECK_AGAIN = "ponens verify --requirement {id} --oracle {oracle}"
+
+
+def verify_command(requirement: str, oracle: str, *options: str) -> str:
+    return shlex.join(["ponens", "verify", "--requirement", requirement, "--oracle", oracle, *options])
 
 
 def grade(strength: str | None) -> str:

@@ -29,11 +29,6 @@ def content_digest(artifact: Json) -> str:
     return digest_of(_content({key: value for key, value in artifact.items() if key not in _NOT_CONTENT}), 8)
 
 
-def alias(artifact: Json) -> str:
-    """The id that a merge gives an artifact when another trace uses its id for something that reads differently."""
-    return f"{plain_id(artifact['artifact_id'])}~{content_digest(artifact)}"
-
-
 def _is_ours(payload: object) -> bool:
     return isinstance(payload, dict) and KEY in payload and "oracle" in payload
 

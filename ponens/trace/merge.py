@@ -13,13 +13,11 @@ from typing import Any, NamedTuple
 
 from ponens.errors import PonensError
 from ponens.files import Json, canonical, digest_of
-from ponens.trace.identity import alias, content_digest, rewrite, separate_ids
+from ponens.trace.identity import rewrite, separate_ids
 from ponens.trace.model import CORRECT_IT, Artifact, Trace
 from ponens.trace.results import VerificationGoals, label_of, oracle_of, status_of, strands, symbols_of, verdict_of
 from ponens.trace.store import KEY, VERSION
 from ponens.trace.vocabulary import OUTDATED_MARKS, RESULT_TYPES
-
-__all__ = ["alias", "content_digest", "merge_traces"]
 
 _STEP_KEYS = frozenset(
     {"producer_action_id", "action_ids", "checked_at_action_id", "evidence_action_ids", "violating_action_ids"}

@@ -57,6 +57,7 @@ class Payload(Struct):
     counterexample: object = None
     result: object = None
     note: object = None
+    signer: object = None
     failed: object = None
     label: object = None
     goal_id: int | str | None = None

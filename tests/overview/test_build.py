@@ -110,6 +110,16 @@ class TestNext:
         (step,) = recorded.ponens("trace", "overview", "--json").json()["next"]
         assert step["suggested"].endswith("pytest --ponens-trace=trace.json tests/test_loans.py::test_fee_is_capped")
 
+    @pytest.mark.parametrize(("strength", "oracle"), [("proof", "crosshair"), ("attested", "attestor")])
+    def test_a_strength_that_is_not_for_tests_names_its_oracle(self, shop, strength, oracle):
+        (step,) = shop.require(conformance={"strength": strength}).overview(declared())["next"]
+        assert step["suggested"].startswith(f"ponens verify --requirement refunds --oracle {oracle}")
+
+    def test_a_failure_is_checked_again_under_its_own_label(self, shop):
+        record = declared()
+        record.result("failed", label="arm64")
+        assert "--label=arm64" in shop.overview(record)["next"][0]["suggested"]
+
     def test_names_in_a_command_stay_single_words(self, shop):
         name, oracle = "a b; {id} $(x)", "o'clock"
         record = Record().declare(name)
