@@ -1,7 +1,9 @@
 """Acceptance items of goals, resolved afresh against the artifacts."""
 
+import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -16,6 +18,7 @@ from ponens.trace.results import CHECKS, VerificationGoals
 from ponens.trace.vocabulary import RESULT_TYPES, STRENGTHS, strength_rank
 
 _SYNONYMS = {"decomposition": "statespaceanalysisresult", "tests": "generatedtests"}
+_WILD = re.compile(r"[*?[]")
 _DONE = Standing("met")
 _TODO = Standing("open", "no_evidence", "no evidence yet")
 _DOING = Standing("open", "in_progress", "in progress")
@@ -40,6 +43,13 @@ def is_typed(item: Item) -> bool:
     return isinstance(item.evidence, Wanted) and bool(item.evidence.artifact and (item.component or item.reference))
 
 
+def _is_pinned(artifact: Artifact) -> bool:
+    """A result or a goal for one symbol is not evidence for another, whatever it derives from."""
+    return bool(artifact.payload.target_symbol) and (
+        artifact.type in RESULT_TYPES or artifact.type == "VerificationGoal"
+    )
+
+
 def _establishes(result: Result) -> bool:
     """An artifact that is not a verdict, such as a Diff, is evidence by being there."""
     payload = result.artifact.payload
@@ -52,6 +62,7 @@ class Goals:
         self.evidence = evidence
         self.trace = evidence.trace
         self._evaluations: dict[str, set[str | None]] = defaultdict(set)
+        self._leading: dict[str, set[str]] = {}
         self._decided: dict[str, Standing | None] = {}
         for evaluation in evaluations:
             self._evaluations[evaluation.policy_id].add(evaluation.status)
@@ -104,18 +115,43 @@ class Goals:
                 pending += self._children.get(artifact.id, ())
         return found
 
-    def _about(self, component: Component) -> Iterable[Artifact]:
+    def _leading_to(self, kind: str) -> set[str]:
+        """The artifacts of a type and those of their ancestors that can say which symbol they concern."""
+        if kind not in self._leading:
+            pending = [artifact for artifact in self.trace.artifacts if _type(artifact.type) == kind]
+            found = self._leading[kind] = set()
+            while pending:
+                if (artifact := pending.pop()).id not in found:
+                    found.add(artifact.id)
+                    parents = () if _is_pinned(artifact) else artifact.derived_from or ()
+                    pending += filter(None, map(self.trace.by_id.get, parents))
+        return self._leading[kind]
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return sorted(map(str, self._by_file))
+
+    def _matching(self, pattern: str) -> Iterator[str]:
+        stem = _WILD.split(pattern, maxsplit=1)[0]
+        if stem == pattern or pattern in self._by_file:
+            yield pattern
+            return
+        for position in range(bisect_left(self._files, stem), len(self._files)):
+            if not (path := self._files[position]).startswith(stem):
+                return
+            if fnmatchcase(path, pattern):
+                yield path
+
+    def _about(self, component: Component, kind: str) -> Iterable[Artifact]:
         if symbol := component.function or component.symbol:
-            names = {symbol, symbol.rpartition(".")[2]}
-            # A result for another symbol is not evidence for this one, whatever it derives from.
+            names, leading = {symbol, symbol.rpartition(".")[2]}, self._leading_to(kind)
             targeted = self._descendants(
                 (a for name in names for a in self._by_target.get(name, ())),
-                lambda a: a.type not in RESULT_TYPES or a.payload.target_symbol in (None, *names),
+                lambda a: a.id in leading and (not _is_pinned(a) or a.payload.target_symbol in names),
             )
             listed = (a for name in names for a in self._by_listed.get(name, ()))
             return (targeted | self._descendants(listed, lambda a: a.id not in self._targeted)).values()
-        pattern = component.file or component.path or ""
-        paths = [p for p in self._by_file if fnmatchcase(str(p), pattern)] if set("*?[") & set(pattern) else [pattern]
+        paths = self._matching(component.file or component.path or "")
         return self._descendants((a for path in paths for a in self._by_file.get(path, ())), lambda _: True).values()
 
     def _states(self, artifact: Artifact, wanted: str) -> bool:
@@ -159,11 +195,12 @@ class Goals:
         return self._decided[asked]
 
     def _search(self, item: Item, kind: str) -> Standing | None:
-        candidates = self._about(item.component) if item.component else self._by_reference.get(item.reference, [])
+        kind = _type(kind)
+        candidates = self._about(item.component, kind) if item.component else self._by_reference.get(item.reference, [])
         return self._decide(
             artifact
             for artifact in candidates
-            if _type(artifact.type) == _type(kind)
+            if _type(artifact.type) == kind
             and item.reference in (None, artifact.payload.reference_artifact_id)
             and (not item.property or self._states(artifact, item.property))
         )

@@ -140,7 +140,9 @@ class Rows:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         self._items = {item.id for goal in evidence.trace.goals for item in goal.acceptance or ()}
-        self._by_symbol: dict[str, dict[str | None, list[Result]]] = {}
+        self._by_name: dict[str, dict[str | None, list[Result]]] = {}
+        self._definitions: dict[str, dict[str, list[str]]] = {}
+        self._shared: dict[tuple[object, ...], Standing] = {}
 
     def is_declared(self, requirement: Requirement, row: Row) -> bool:
         return requirement.implicit or requirement.item(row) in self._items
@@ -150,7 +152,13 @@ class Rows:
         source = self.evidence.facts.sources.get(row.file)
         if row.symbol is None or source is None or source.symbols is None:
             return None
-        return bool(matching(row.symbol, source.symbols))
+        if row.symbol in source.symbols:
+            return True
+        if row.file not in self._definitions:
+            self._definitions[row.file] = defaultdict(list)
+            for name in source.symbols:
+                self._definitions[row.file][name.rpartition(".")[2]].append(name)
+        return bool(matching(row.symbol, self._definitions[row.file][row.symbol.rpartition(".")[2]]))
 
     @cached_property
     def _known_symbols(self) -> set[str | None]:
@@ -160,18 +168,21 @@ class Rows:
             known.update(form for name in source.symbols or () for form in (name, name.rpartition(".")[2]))
         return known
 
+    def _subject(self, result: Result) -> str | None:
+        """A subject may be free text, which rules a result out of no row. This is one that is plainly a symbol."""
+        return result.symbol if result.symbol in self._known_symbols else None
+
     def _is_about(self, result: Result, requirement: Requirement, row: Row) -> bool:
         payload = result.artifact.payload
         if payload.entry_symbol and payload.entry_symbol != row.entry_symbol:
             return False
-        if not payload.target_symbol:
-            # Its subject may be free text. It rules the result out only where it is plainly another symbol.
-            if result.symbol not in (row.symbol, row.entry_symbol, requirement.id) and (
-                result.symbol in self._known_symbols
-            ):
+        if payload.target_symbol:
+            if payload.target_symbol != row.symbol:
                 return False
-            if payload.symbols and isinstance(payload.symbols, list) and row.symbol not in payload.symbols:
-                return False
+        elif self._subject(result) not in (None, row.symbol, row.entry_symbol, requirement.id) or (
+            payload.symbols and isinstance(payload.symbols, list) and row.symbol not in payload.symbols
+        ):
+            return False
         stamped = files_of(payload)
         if not stamped and len(requirement.code) > 1:
             parents = (self.evidence.trace.by_id.get(name) for name in result.artifact.derived_from or ())
@@ -183,28 +194,35 @@ class Rows:
         """The results for a row that still stand, latest first."""
         cited = self.evidence.by_reference.get(requirement.reference, [])
         if row.symbol is not None and cited:
-            if requirement.reference not in self._by_symbol:
-                self._by_symbol[requirement.reference] = defaultdict(list)
+            if (index := self._by_name.get(requirement.reference)) is None:
+                index = self._by_name[requirement.reference] = defaultdict(list)
                 for result in cited:
-                    target = result.artifact.payload.target_symbol or None
-                    self._by_symbol[requirement.reference][target].append(result)
-            index = self._by_symbol[requirement.reference]
-            cited = [
-                r for r in (*index.get(row.symbol, ()), *index.get(None, ())) if self._is_about(r, requirement, row)
-            ]
+                    payload = result.artifact.payload
+                    index[payload.target_symbol or payload.entry_symbol or self._subject(result)].append(result)
+            names = {row.symbol, row.entry_symbol, requirement.id, None}
+            cited = [r for name in names for r in index.get(name, ()) if self._is_about(r, requirement, row)]
         return standing((*cited, *self.evidence.by_row.get((requirement.id, row.file, row.symbol), ())))
 
+    def _weigh(self, requirement: Requirement, row: Row) -> Standing:
+        if row.symbol or (requirement.id, row.file, None) in self.evidence.by_row:
+            return _weigh_for(requirement, self.results(requirement, row), requirement.strength)
+        # Project rows that point at one model all go by every result for it, which is weighed once.
+        asked = requirement.reference, requirement.strength, requirement.authority
+        if asked not in self._shared:
+            self._shared[asked] = _weigh_for(requirement, self.results(requirement, row), requirement.strength)
+        return self._shared[asked]
+
     def judge(self, requirement: Requirement, row: Row) -> Standing:
-        results = self.results(requirement, row)
-        found = _weigh_for(requirement, results, requirement.strength)
+        found = self._weigh(requirement, row)
         # 1. The symbol is not there.
         if self.is_bound(row) is False:
             return Standing("open", "symbol_not_found", f"symbol not found in {row.file}", found.result)
         # 2. Not declared.
         if not self.is_declared(requirement, row):
             return Standing("open", "not_declared", "not yet in the record", found.result)
-        found = found._replace(advice=_advice(requirement, row, found))
-        further = [self._label(requirement, row, results, label) for label in requirement.needs]
+        if advice := _advice(requirement, row, found):
+            found = found._replace(advice=advice)
+        further = [self._label(requirement, row, label) for label in requirement.needs]
         for unknown in requirement.unknowns:
             if row.symbol in unknown.symbols:
                 further.append(
@@ -215,9 +233,9 @@ class Rows:
         final = worst([found, *further])
         return final._replace(result=final.result or found.result)
 
-    def _label(self, requirement: Requirement, row: Row, results: list[Result], label: str) -> Standing:
+    def _label(self, requirement: Requirement, row: Row, label: str) -> Standing:
         tested = self.evidence.tested((requirement.id, row.file, row.symbol), label)
-        labelled = [result for result in results if result.label == label and not result.assessment]
+        labelled = [r for r in self.results(requirement, row) if r.label == label and not r.assessment]
         if not (tested or labelled):
             missing = Standing("open", "label_missing", f"no evidence under the label {label}", label=label)
             if tied := self.evidence.other_builds.get(((requirement.id, row.file, row.symbol), label)):

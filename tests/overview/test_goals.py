@@ -69,6 +69,14 @@ class TestTyped:
         record.result(symbol="charge", parents=[record.add("IMLModel", target_symbol="refund")])
         assert shop.item(record) == NO_EVIDENCE
 
+    def test_nor_is_the_proof_of_a_goal_about_another_symbol(self, shop):
+        record = typed()
+        model = record.add("IMLModel", target_symbol="refund")
+        for symbol, verdict in (("charge", NO_EVIDENCE), (None, MET)):
+            goal = record.add("VerificationGoal", target_symbol=symbol, parents=[model])
+            record.add("VerificationResult", status="proved", parents=[goal])
+            assert shop.item(record) == verdict
+
     @pytest.mark.parametrize(("pattern", "verdict"), [("src/*.py", MET), ("src/pay.py", MET), ("pay.py", NO_EVIDENCE)])
     def test_files_are_found_through_the_lineage(self, shop, pattern, verdict):
         record = typed("TestResult", {"file": pattern})
