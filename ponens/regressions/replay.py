@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from ponens.bindings.regressions import (
     MANIFEST,
-    ORDEAL_MANIFEST,
     PREFIX,
     Binding,
     Card,
@@ -22,6 +21,7 @@ from ponens.regressions.sandbox import Sandbox
 from ponens.trace.model import Trace
 from ponens.trace.storage import open_or_create
 from ponens.trace.store import Case, Run, Test
+from ponens.workspace.saved import own_regressions
 
 TIME_LIMIT = 600
 _NO_CARD = Card("exploratory", "", (), Witness((), ""), (), Replays(0, 0, 0, ""), Revisions("", None, False), (), "")
@@ -87,13 +87,12 @@ def _cases(trace: Trace, requirement: str) -> list[Seen]:
 
 def replay(sandbox: Sandbox, file: str | None, wanted: Sequence[Wanted], seconds: float) -> list[Replayed]:
     """One pytest run for all of `wanted`. `file` is the project's requirements file, which its markers need."""
-    # The plugin binds whatever the copy's manifest lists.
+    # The plugin binds whatever the copy's manifest lists. The saved records stay, since markers may name them.
     drafts = [
-        Regression(f"replay-{number}", one.test, one.test, one.symbols, Binding({}, (), ()), _NO_CARD)
+        Regression(f"ponens.replay.{number}", one.test, one.test, one.symbols, Binding({}, (), ()), _NO_CARD)
         for number, one in enumerate(wanted)
     ]
-    sandbox.write(MANIFEST, encode_manifest(drafts))
-    sandbox.vacate(ORDEAL_MANIFEST)
+    sandbox.write(MANIFEST, encode_manifest([*own_regressions(sandbox.original), *drafts]))
     path = sandbox.scratch / "trace.json"
     path.unlink(missing_ok=True)
     options = [f"--ponens-trace={path}", "--override-ini=ponens_messages=true", "--maxfail=0"]

@@ -36,7 +36,7 @@ from ponens.workspace.git import commit_of, git
 from ponens.workspace.inputs import BYTES, CONFIGURATION, NOT_ONE_FILE, Inputs
 from ponens.workspace.project import Project, is_test_side
 from ponens.workspace.reading import Workspace
-from ponens.workspace.saved import changed_parts, patched_name, saved_in
+from ponens.workspace.saved import changed_parts, own_regressions, patched_name, saved_in
 
 REPLAYS = 3
 _CONFIGURATIONS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
@@ -188,8 +188,7 @@ def _store(project: Project, regression: Regression) -> None:
     path = project.root / MANIFEST
     # The lock's file is kept out of the project, where it would be committed with the manifest.
     with locked(Path(tempfile.gettempdir()) / f"ponens-{digest(str(path))}"):
-        records = (one.record for one in saved_in(project) if one.manifest == MANIFEST)
-        others = [record for record in records if isinstance(record, Regression) and record.id != regression.id]
+        others = [record for record in own_regressions(project) if record.id != regression.id]
         write_atomic(path, encode_manifest([*others, regression]))
 
 

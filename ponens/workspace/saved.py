@@ -25,6 +25,12 @@ def saved_in(project: Project) -> list[Saved]:
     return check_unique([one for name in present for one in read_manifest(root / name, name, project.top, root)])
 
 
+def own_regressions(project: Project) -> list[Regression]:
+    """The records of our manifest."""
+    records = (one.record for one in saved_in(project) if one.manifest == MANIFEST)
+    return [record for record in records if isinstance(record, Regression)]
+
+
 def patched_name(patch: Patch) -> str:
     return "::".join(patch.unit)
 
