@@ -114,7 +114,7 @@ def _results(page: Page, requirement: RequirementView) -> None:
         page.heading(f"Evidence from oracles: {count(len(results), 'result')}")
     for result in results or ():
         page.entry(result["status"] or "unknown", f"{source_of(result)}, {freshness(result)}")
-        for line in (result.get("counterexample"), result.get("note"), _when(provenance(result))):
+        for line in (result.get("counterexample"), result["note"], _when(provenance(result))):
             if line:
                 page.detail(line)
 

@@ -8,6 +8,8 @@ const lists = [...document.querySelectorAll(".shown")].map((status) => ({
 }));
 const isPressed = (button) => button.getAttribute("aria-pressed") === "true";
 const texts = new Map();
+// Unfolded, a longer list runs to thousands of pages, which a browser takes minutes to lay out.
+const MOST_PRINTED_IN_FULL = 1000;
 
 function textOf(item) {
   if (!texts.has(item)) {
@@ -38,6 +40,7 @@ function filter() {
       chunk.style.containIntrinsicBlockSize = `${2.2 * here}rem`;
       shown += here;
     }
+    status.parentElement.classList.toggle("long", shown > MOST_PRINTED_IN_FULL);
     status.textContent = named ? `${shown.toLocaleString("en")} of ${total}, filtered by ${named}` : total;
   }
 }
@@ -65,7 +68,7 @@ addEventListener("hashchange", () => reveal(location.hash));
 
 let folded = [];
 addEventListener("beforeprint", () => {
-  folded = [...document.querySelectorAll("details:not([open], [hidden])")];
+  folded = [...document.querySelectorAll("section:not(.long) details:not([open], [hidden])")];
   for (const item of folded) item.open = true;
 });
 addEventListener("afterprint", () => {

@@ -91,3 +91,4 @@ def test_a_sign_off_beside_the_tests(recorded):
     assert recorded.ponens("verify", *signing).status == 0
     said = lines(recorded, "renewals")
     assert said[said.index("Evidence from oracles: 1 result") + 1] == "passed attestor for Loan.renew (attested), fresh"
+    assert "the branch librarian" in recorded.ponens("report", "--format", "csv").out

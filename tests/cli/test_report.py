@@ -171,6 +171,8 @@ def test_five_thousand_requirements_can_be_searched(chromium, project):
     report(project, "-o", "report.html")
     chromium.open(project.root / "report.html")
     assert chromium.value("document.querySelector('rect[data-is=failed]').getBoundingClientRect().width") > 5
+    chromium.value("dispatchEvent(new Event('beforeprint'))")
+    assert chromium.texts("[open] summary b") == ["g/n77"]
     chromium.type("#search", "rule 4999")
     assert listed(chromium) == ["g/n4999"]
     chromium.type("#search", " ")
