@@ -4,7 +4,7 @@ import shlex
 
 from ponens.overview.rows import Standing
 from ponens.overview.view import GapView, State, StepKind, StepView
-from ponens.overview.words import CHECK_AGAIN, REMEDIES
+from ponens.overview.words import ORACLE_REMEDIES, REMEDIES
 
 _KINDS: dict[State, StepKind] = {"failed": "fix", "open": "meet", "out_of_date": "refresh"}
 _PRIORITY = ("fix", "meet", "refresh", "gap", "optional")
@@ -23,9 +23,7 @@ def remedy(found: Standing, requirement: str | None) -> str:
         code = assessment.code
     elif requirement is None:
         return REMEDIES["contested" if found.state == "failed" else "in_progress"]
-    template = REMEDIES["refuted" if by_oracle and code == "failed" else code]
-    if by_oracle and code == "out_of_date":
-        template = CHECK_AGAIN
+    template = ORACLE_REMEDIES[code] if by_oracle and code in ORACLE_REMEDIES else REMEDIES[code]
     # Only a result under the same label takes the place of one.
     label = found.label or (result.label if result else None)
     if label and not code.startswith("dependency") and "{label}" not in template:

@@ -22,7 +22,6 @@ REMEDIES = {
     "not_declared": RECORD,
     "no_evidence": "Bind a test with @pytest.mark.ponens or `tests:`, then run: " + RECORD,
     "failed": "Fix the code, then run: " + RECORD + " {test}",
-    "refuted": "Fix the code, then run: ponens verify --requirement {id} --oracle {oracle}",
     "defeated": "Resolve the defeater that this names: ponens trace overview",
     "conflicting": "Check it again: ponens verify --requirement {id} --oracle {oracle}",
     "out_of_date": REFRESH,
@@ -50,7 +49,11 @@ REMEDIES = {
     "in_progress": "Finish the check and record its result: ponens verify --oracle ORACLE",
     "contested": "Fix the code or resolve the defeater, then record a new result: ponens verify --oracle ORACLE",
 }
-CHECK_AGAIN = "ponens verify --requirement {id} --oracle {oracle}"
+# In their place, for a result that did not come from pytest.
+ORACLE_REMEDIES = {
+    "failed": "Fix the code, then run: ponens verify --requirement {id} --oracle {oracle}",
+    "out_of_date": "ponens verify --requirement {id} --oracle {oracle}",
+}
 
 
 def verify_command(requirement: str, oracle: str, *options: str) -> str:
