@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import click
@@ -46,7 +47,9 @@ def _stated(file: Path) -> list[Requirement]:
 
 @click.command()
 @click.option("--cwd", "root", type=PATH, default=".", help="The project root.  [default: this folder]")
-@click.option("--action", default=ACTION, metavar="REPO@REF", help="Where the workflow finds the Action.")
+@click.option(
+    "--action", default=ACTION, metavar="OWNER/REPO@REF", help="Where the workflow finds the Action and the plugin."
+)
 def init(root: Path, action: str) -> None:
     """Set a project up, overwriting nothing.
 
@@ -58,6 +61,8 @@ def init(root: Path, action: str) -> None:
       ponens init
       pytest --ponens-trace=trace.json
     """
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+@[\w./+-]+", action, re.ASCII):
+        raise click.BadParameter(f"Write it as {ACTION}.", param_hint="--action")
     workspace, file, trace = open_workspace(None, root), root / DEFAULT_FILE, _recorded(root)
     project, suggester, is_new = workspace.project, Suggester(trace), not os.path.lexists(file)
     marked = [name for name, requirement in recorded_requirements(trace).items() if requirement.implicit]
@@ -79,6 +84,8 @@ def init(root: Path, action: str) -> None:
     if is_new:
         page.entry("edit", f"{os.path.relpath(file)}: say what must hold. As written, it asks that every test passes.")
     if workflow.how == "created" and action == ACTION:
-        page.entry("edit", f"{os.path.relpath(workflow.path)}, before you push: fill in the Action's OWNER and COMMIT.")
+        page.entry(
+            "edit", f"{os.path.relpath(workflow.path)}, before you push: fill in OWNER and COMMIT, in both places."
+        )
     page.entry("run", RECORD)
     say(str(page))

@@ -88,7 +88,8 @@ def bindings_yaml(
 def workflow_yaml(action: str, python: str, installs: Sequence[str], folder: str) -> str:
     """`installs` are arguments for pip, and `folder` is where the project lies in its repository."""
     setting = "" if folder == "." else f"working-directory: {_scalar(folder)}"
-    install = shlex.join(["python", "-m", "pip", "install", *installs])
+    # The plugin comes from where the Action does, so that the two are always the same release.
+    install = shlex.join(["python", "-m", "pip", "install", f"git+https://github.com/{action}", *installs])
     return _WORKFLOW.format(
         action=_scalar(action),
         python=python,

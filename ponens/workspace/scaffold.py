@@ -79,7 +79,6 @@ def _installs(root: Path) -> Iterator[str]:
     settings = _pyproject(root)
     package = settings.get("project")
     extra = _test_group(package.get("optional-dependencies")) if isinstance(package, dict) else None
-    yield "pytest-ponens"
     if package or "build-system" in settings or (root / "setup.py").exists():
         yield from ("-e", f".[{extra}]" if extra else ".")
     if group := _test_group(settings.get("dependency-groups")):

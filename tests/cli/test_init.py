@@ -120,10 +120,21 @@ def test_a_project_below_the_top_of_its_repository(project):
     ],
 )
 def test_guesses_what_the_tests_need(project, files, arguments):
-    project.write(files).ponens("init")
-    assert shlex.split(steps(project)[2]["run"]) == ["python", "-m", "pip", "install", "pytest-ponens", *arguments]
+    project.write(files).ponens("init", "--action", "some/fork@v1")
+    assert shlex.split(steps(project)[2]["run"]) == [
+        "python",
+        "-m",
+        "pip",
+        "install",
+        "git+https://github.com/some/fork@v1",
+        *arguments,
+    ]
 
 
 def test_a_place_that_cannot_be_written_is_an_error(project):
     done = project.write({".github": "a file"}).ponens("init")
     assert (done.status, "cannot be written" in done.err) == (2, True)
+
+
+def test_an_action_without_an_address_is_refused_before_anything_is_written(project):
+    assert (project.ponens("init", "--action", "pytest-ponens").status, contents(project)) == (2, {})
