@@ -81,6 +81,9 @@ class Footprints:
 
     def _other_nodes(self, activity: Activity) -> Iterator[Node]:
         yield from ((path, IMPORT, Use.RAN) for path in activity.imported)
+        for path, names in activity.named.items():
+            if found := self.outlines.get(path):
+                yield from self.graph.named(path, [(name,) for name in names if name in found.parts], Use.HELD)
         yield from ((*unit, Use.ITSELF) for unit in self.files.kept(activity.inputs | activity.recalled))
 
     @cached_property

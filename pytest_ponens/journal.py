@@ -31,6 +31,8 @@ class Activity(msgspec.Struct, omit_defaults=True):
     inputs: set[Unit] = set()
     recalled: set[Unit] = set()
     """Inputs that a library read earlier, and may have served from its cache."""
+    named: dict[str, set[str]] = {}
+    """What generated code may have looked up in each module."""
     imported: set[str] = set()
     blind: str | None = None
     """Why some of it could not be observed."""
@@ -38,6 +40,8 @@ class Activity(msgspec.Struct, omit_defaults=True):
     def absorb(self, other: "Activity") -> None:
         for path, lines in other.ran.items():
             self.ran.setdefault(path, set()).update(lines)
+        for path, names in other.named.items():
+            self.named.setdefault(path, set()).update(names)
         self.inputs |= other.inputs
         self.recalled |= other.recalled
         self.imported |= other.imported

@@ -20,7 +20,7 @@ from pytest_ponens.locator import Locator
 from pytest_ponens.patches import Patches
 from pytest_ponens.sensors import new_sensor
 from pytest_ponens.settings import Settings
-from pytest_ponens.stack import callers, importer_of, module_of, on_whose_behalf, package_of
+from pytest_ponens.stack import callers, importer_of, module_of, on_whose_behalf, spawns_for_itself
 
 HOOK_TAKEN = "another tool holds the profiling hook"
 SUBPROCESS = "it starts a subprocess"
@@ -72,6 +72,7 @@ class Observer:
         self._journal = journal
         self._trace = project.relative(settings.trace)
         self._sources: dict[str, str | None] = {}
+        self._modules: dict[str, str] = {}
         self._hands_off: dict[str, tuple[str, ...]] = {}
         self._sighted: set[tuple[str, str | None]] = set()
         self._written: set[str] = set()
@@ -129,7 +130,7 @@ class Observer:
         name, location = namespace.get("__name__"), namespace.get("__file__")
         if not (isinstance(name, str) and isinstance(location, str) and (path := self.locator.module(name, location))):
             return None
-        self._sources[location] = path
+        self._sources[location] = self._modules[name] = path
         self._sight(path, location)
         return path
 
@@ -227,7 +228,10 @@ class Observer:
 
     def on_exec(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
         code = arguments[0]
-        if not isinstance(code, CodeType) or not code.co_filename.endswith(".py"):
+        if not isinstance(code, CodeType):
+            return
+        if not code.co_filename.endswith(".py"):
+            self._on_generated(code, frame)
             return
         if frame.f_code.co_name == "_call_with_frames_removed":
             self._on_import(code, frame.f_locals["args"][1], frame)
@@ -237,6 +241,14 @@ class Observer:
             # Run as a script: all of it is then an input.
             self._note((path, BYTES), frame)
         self._watch(code)
+
+    def _on_generated(self, code: CodeType, frame: FrameType) -> None:
+        """Code that was built as text, such as a compiled template, names things that no source file shows."""
+        if self._open:
+            paths = [self._modules[name] for name in code.co_names if name in self._modules]
+            paths += [path] if code.co_names and (path := self.source(frame.f_code.co_filename)) else []
+            for path in paths:
+                self._open[-1].named.setdefault(path, set()).update(code.co_names)
 
     def _on_import(self, code: CodeType, namespace: dict[str, Any], frame: FrameType) -> None:
         if not (path := self._register(namespace)):
@@ -322,8 +334,7 @@ class Observer:
             self._note((path, LISTING), frame)
 
     def on_spawn(self, _arguments: tuple[Any, ...], frame: FrameType) -> None:
-        # The standard library runs `uname` and `ldconfig` for its own ends.
-        if not any(package_of(caller) in ("platform", "ctypes", "uuid") for caller in callers(frame)):
+        if not spawns_for_itself(frame):
             self._note((".", SOURCES), frame)
             if self._open:
                 self._open[-1].blind = self._open[-1].blind or SUBPROCESS

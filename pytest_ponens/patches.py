@@ -1,11 +1,12 @@
 """Noticing names in project modules and classes that no longer hold what their module gave them."""
 
 import gc
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from operator import is_
 from types import CodeType, ModuleType
 from typing import Any
 
+from ponens.trace.store import Unit
 from pytest_ponens.journal import Replaced
 from pytest_ponens.snapshots import Snapshot
 from pytest_ponens.values import plain_digest
@@ -106,6 +107,7 @@ class Patches:
         self._is_test_side = is_test_side
         self._modules: dict[str, _Module] = {}
         self._test_modules: dict[str, _Module] = {}
+        self._described: dict[Unit, tuple[object, str, bool]] = {}
         self._names: set[object] = set()
         self._rewritten: dict[tuple[str, str], tuple[object, str, object]] = {}
 
@@ -134,16 +136,25 @@ class Patches:
         path = self._source_of(code.co_filename) if type(code) is CodeType else None
         return path is not None and self._is_test_side(path)
 
-    def _describe(self, path: str, key: str, value: object, in_place: bool) -> Replaced:
-        return Replaced((path, key), plain_digest(value) or type(value).__name__, in_place, self._from_tests(value))
-
-    def current(self, paths: Collection[str], *, only: bool = False) -> list[Replaced]:
-        """What is replaced in these modules and, unless `only`, in all that hold no tests."""
-        modules = [] if only else list(self._modules.values())
-        sources = (self._modules, self._test_modules) if only else (self._test_modules,)
-        modules += (source[path] for source in sources for path in paths if path in source)
-        found = [self._describe(module.path, *change) for module in modules for change in module.differences()]
-        for (path, key), (function, field, original) in list(self._rewritten.items()):
+    def _changes(self, modules: Iterable[_Module]) -> Iterator[tuple[Unit, object, bool]]:
+        for module in modules:
+            for key, value, in_place in module.differences():
+                yield (module.path, key), value, in_place
+        for unit, (function, field, original) in list(self._rewritten.items()):
             if (value := getattr(function, field)) is not original:
-                found.append(self._describe(path, key, value, False))
+                yield unit, value, False
+
+    def current(self, paths: Iterable[str]) -> list[Replaced]:
+        """What is replaced in the modules that hold no tests, and in those of these paths that do."""
+        modules = [*self._modules.values(), *(self._test_modules[path] for path in paths if path in self._test_modules)]
+        found = []
+        for unit, value, in_place in self._changes(modules):
+            # A product's caches stay changed for the rest of the run, and describing them after each test is slow.
+            if unit not in self._described or self._described[unit][0] is not value:
+                self._described[unit] = value, plain_digest(value) or type(value).__name__, self._from_tests(value)
+            found.append(Replaced(unit, self._described[unit][1], in_place, self._described[unit][2]))
         return found
+
+    def still_replaced(self, paths: Iterable[str]) -> set[Unit]:
+        modules = (self._modules.get(path) or self._test_modules.get(path) for path in paths)
+        return {unit for unit, _, _ in self._changes(filter(None, modules))}

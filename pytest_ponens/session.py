@@ -17,7 +17,7 @@ from ponens.overview.gate import Rules, decide
 from ponens.overview.view import GateReport
 from ponens.render.text import run_summary
 from ponens.trace.model import Trace
-from ponens.trace.storage import open_or_create, write_trace
+from ponens.trace.storage import open_or_create, utc_now, write_trace
 from ponens.trace.store import Definitions, Run
 from ponens.workspace.gating import examine
 from ponens.workspace.inputs import Inputs
@@ -43,7 +43,8 @@ class Session:
         self._journal = journal
         self._observer = observer
         self._project = settings.workspace.project
-        self._started = time.time()
+        # A test may leave the clock frozen.
+        self._started, self._time = time.time(), utc_now()
         self._environment = dict(os.environ)
         self._selection = read_selection(config, self._project)
         self._installed = installed_digest()
@@ -94,6 +95,7 @@ class Session:
             requirements=store.put(Definitions(definitions, tuple(r.id for r in requirements if r.implicit))),
             suite=maker.suite(store),
         )
+        run = msgspec.structs.replace(run, time=self._time)
         cases = maker.make(store, store.put(run), self._tallies)
         recorder = Recorder(trace, "Test", "run pytest")
         results = Results(recorder, earlier, inputs, run, selection, collected, cases, maker.quote)

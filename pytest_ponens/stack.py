@@ -45,3 +45,13 @@ def on_whose_behalf(frame: FrameType, is_project: Callable[[str], object]) -> tu
         if package not in sys.stdlib_module_names or package in _CACHING_STANDARD:
             libraries.append(caller.f_code)
     return False, libraries
+
+
+def spawns_for_itself(frame: FrameType) -> bool:
+    """The standard library runs `uname` and `ldconfig`, and Hypothesis runs `git`, for ends of their own."""
+    for caller in callers(frame):
+        if (package := package_of(caller)) in ("platform", "ctypes", "uuid", "hypothesis"):
+            return True
+        if package not in sys.stdlib_module_names:
+            break
+    return False

@@ -18,6 +18,7 @@ from pytest_ponens.refresh import needs_running
 from pytest_ponens.settings import Settings
 
 JUNIT_PROPERTY = "requirement"
+_FAILURES = (Exception, SystemExit, pytest.fail.Exception)
 
 
 @dataclass
@@ -130,6 +131,9 @@ class Watcher:
         self._observer.begin(activity)
         try:
             return (yield)
+        except _FAILURES as error:
+            self._raised(error)
+            raise
         finally:
             self._observer.end(activity)
 
@@ -151,12 +155,18 @@ class Watcher:
         watched = self._watched
         try:
             return (yield from self._phase(watched.activity if watched else None))
-        except (AssertionError, pytest.fail.Exception) as error:
-            self._raised(error)
-            raise
         finally:
             if watched:
                 watched.replaced = self._observer.patches.current(watched.activity.ran)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_pyfunc_call(self) -> Generator[None, Any, Any]:
+        __tracebackhide__ = True
+        try:
+            return (yield)
+        except _FAILURES as error:
+            self._raised(error)
+            raise
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
@@ -200,7 +210,6 @@ class Watcher:
             return (yield from self._phase(watched.teardown if watched else None))
         finally:
             if watched and watched.replaced:
-                paths = {one.unit[0] for one in watched.replaced}
-                left = {one.unit for one in self._observer.patches.current(paths, only=True)}
+                left = self._observer.patches.still_replaced({one.unit[0] for one in watched.replaced})
                 for one in watched.replaced:
                     one.left = one.unit in left

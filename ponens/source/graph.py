@@ -4,6 +4,7 @@ Observation is a lower bound: constants do not run, and neither does a function 
 The graph adds them. Each node is a part together with the way in which it is used.
 """
 
+import builtins
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -32,6 +33,9 @@ class Use(IntEnum):
 Node = tuple[str, str, Use]
 _ANY_OWNER = "<attribute>"
 _ABSENT = Part()
+_PLAIN_BASES = frozenset(
+    {"ABC", "Generic", "Protocol", *(name for name, value in vars(builtins).items() if isinstance(value, type))}
+)
 
 
 @dataclass
@@ -56,6 +60,7 @@ class Graph:
         self._writers: dict[Unit, list[str]] = defaultdict(list)
         self._mentioned: set[str] = set()
         self._mixed_in: set[str] = set()
+        self._opaque: dict[Unit, bool] = {}
         self._stars: dict[str, list[str]] = {}
         self._resolved: dict[tuple[str, Chain], list[Unit]] = {}
         for path, found in outlines.items():
@@ -102,7 +107,7 @@ class Graph:
             if part.is_data:
                 yield from self._data(path, key, part, use)
             if "." in key and part.imports and not part.is_function:
-                yield from self._named(path, [(key.rpartition(".")[2],)], use, part)
+                yield from self.named(path, [(key.rpartition(".")[2],)], use, part)
 
     def _function(self, path: str, key: str, part: Part, use: Use) -> Iterator[Node]:
         if use < Use.RAN:
@@ -117,8 +122,8 @@ class Graph:
             yield path, owner, Use.NAMED
             if part.reflects:
                 yield from self._members(path, owner, Use.NAMED, every=True)
-        yield from self._named(path, part.header, Use.HELD)
-        yield from self._named(path, part.chains, inner, part)
+        yield from self.named(path, part.header, Use.HELD)
+        yield from self.named(path, part.chains, inner, part)
         yield from self._imports(path, part)
         yield from self._attributes(part, inner)
         if ("globals",) in part.chains:
@@ -126,7 +131,7 @@ class Graph:
         if remembers:
             yield from ((*unit, Use.ITSELF) for unit in self.observed.opened_by.get((path, key), ()))
         if part.reflects:
-            for target, name, _ in self._named(path, part.chains, inner, part):
+            for target, name, _ in self.named(path, part.chains, inner, part):
                 yield from self._members(target, name, Use.NAMED, every=True)
 
     def _members(self, path: str, key: str, use: Use, every: bool) -> Iterator[Node]:
@@ -144,16 +149,19 @@ class Graph:
 
     def _class(self, path: str, key: str, part: Part, use: Use) -> Iterator[Node]:
         inner = use if use is Use.MAY_HAVE_RUN else Use.HELD
-        yield from self._named(path, part.header, inner)
+        yield from self.named(path, part.header, inner)
         yield from self._members(path, key, inner, part.reflects or key in self._mixed_in)
         if part.reflects:
-            for target, name, _ in self._named(path, part.header, inner):
+            for target, name, _ in self.named(path, part.header, inner):
                 yield from self._members(target, name, inner, every=True)
 
     def _data(self, path: str, key: str, part: Part, use: Use) -> Iterator[Node]:
         inner = Use.MAY_HAVE_RUN if use is Use.MAY_HAVE_RUN or part.cached else Use.HELD
-        yield from self._named(path, part.chains, inner)
+        yield from self.named(path, part.chains, inner)
         yield from self._attributes(part, inner)
+        if "." not in key:
+            # A list of names, such as `__all__`, is of use only while the module has them.
+            yield from ((path, name, Use.NEEDED) for name in part.attributes if self.part(path, name) is not _ABSENT)
         if use >= Use.NAMED and "." not in key:
             # An earlier test may have called one of these and left its mark.
             yield from ((path, writer, Use.MAY_HAVE_RUN) for writer in self._writers.get((path, key), ()))
@@ -175,21 +183,47 @@ class Graph:
 
     def _everything(self, path: str, use: Use) -> Iterator[Node]:
         if found := self.outlines.get(path):
-            yield from self._named(path, [(key,) for key in found.parts if key.isidentifier()], use)
+            yield from self.named(path, [(key,) for key in found.parts if key.isidentifier()], use)
             yield from ((source, NAMES, use) for source in self._star_sources(path))
 
     def _import(self, path: str) -> Iterator[Node]:
         part = self.part(path, IMPORT)
         yield from ((package, IMPORT, Use.RAN) for package in self.modules.packages_of(path))
         yield from self._imports(path, part)
-        yield from self._named(path, part.chains, Use.HELD)
-        yield from self._named(path, part.header, Use.NEEDED)
+        yield from self.named(path, part.chains, Use.HELD)
+        yield from self.named(path, part.header, Use.NEEDED)
         yield from self._attributes(part, Use.HELD)
+        for key in part.derived:
+            if self._is_opaque(path, key):
+                yield path, key, Use.HELD
+            else:
+                yield path, key, Use.ITSELF
+                yield from self.named(path, self.part(path, key).header, Use.ITSELF)
+                yield from (
+                    (path, f"{key}.{name}", Use.HELD) for name in self.part(path, key).members if is_dunder(name)
+                )
         yield from self.observed.at_import.get(path, ())
         if path in self.observed.unseen:
             yield path, WHOLE, Use.ITSELF
         if path in self.observed.loaded_by_name:
             yield path, NAMES, Use.HELD
+
+    def _is_opaque(self, path: str, key: str) -> bool:
+        """Whether defining this class may hand its members to a metaclass, a decorator or a registry."""
+        if (path, key) not in self._opaque:
+            part = self.part(path, key)
+            self._opaque[path, key] = True  # what a cycle of bases comes to
+            hooked = part.customised or "__init_subclass__" in part.members or "__subclasses__" in self._mentioned
+            self._opaque[path, key] = hooked or not all(self._is_plain_base(path, base) for base in part.bases)
+        return self._opaque[path, key]
+
+    def _is_plain_base(self, path: str, base: Chain) -> bool:
+        parts = [(at, name, self.part(at, name)) for at, name, _ in self.named(path, [base], Use.HELD)]
+        if any(part.is_data or part.is_function for _, _, part in parts):
+            return False
+        if classes := [(at, name) for at, name, part in parts if part.is_class]:
+            return not any(self._is_opaque(*unit) for unit in classes)
+        return base[-1] in _PLAIN_BASES
 
     def _imports(self, path: str, part: Part) -> Iterator[Node]:
         for _, module, attribute in part.imports:
@@ -213,7 +247,7 @@ class Graph:
             self._stars[path] = list(filter(None, sources))
         return self._stars[path]
 
-    def _named(self, path: str, chains: Iterable[Chain], use: Use, scope: Part = _ABSENT) -> list[Node]:
+    def named(self, path: str, chains: Iterable[Chain], use: Use, scope: Part = _ABSENT) -> list[Node]:
         """The parts that dotted names lead to, through any number of project imports."""
         steps = [(path, chain) for chain in chains]
         for _, chain in list(steps) if scope.imports else ():

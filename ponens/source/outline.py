@@ -87,6 +87,11 @@ class Part(msgspec.Struct, omit_defaults=True):
     reflects: bool = False
     """It reaches attributes by computed name. Of a class: a base or decorator may do so with its members."""
     mixes: bool = False
+    bases: list[Chain] = []
+    customised: bool = False
+    """Of a class: it has a decorator, a metaclass or other keywords."""
+    derived: list[str] = []
+    """Of `IMPORT`: the classes that are built by more than Python's own machinery, or may be."""
 
 
 class Outline(msgspec.Struct):
@@ -107,12 +112,16 @@ class Outline(msgspec.Struct):
         if key.startswith(EXISTS):
             return "1" if key[1:] in self.parts else ""
         if key == WHOLE:
-            code = (f"{name}={part.digest}" for name, part in self.parts.items() if not name.startswith(EXAMPLES))
+            code = [f"{name}={part.digest}" for name, part in self.parts.items() if not name.startswith(EXAMPLES)]
+            code += (self.digest_for(f"{name}.{NAMES}") for name, part in self.parts.items() if part.is_class)
             return digest(" ".join(sorted(code)))
         if key == NAMES:
             return digest(" ".join(sorted(name for name in self.parts if name.isidentifier())))
         if key.endswith("." + NAMES) and (owner := self.parts.get(key[:-2])):
-            return digest(" ".join(sorted(name for name in owner.members if not name.startswith("test"))))
+            # The order of fields matters to a dataclass or an enumeration. That of methods does not.
+            names = [name for name in owner.members if not name.startswith("test")]
+            fields = [name for name in names if self.parts[key[:-1] + name].is_data]
+            return digest(" ".join((*fields, *sorted(set(names) - set(fields)))))
         return ""
 
 
@@ -167,6 +176,8 @@ class _Builder:
         self.parts: dict[str, Part] = {}
         self.effects = self.uses()
         self.imports: set[tuple[str, str, str]] = set()
+        self.early: set[str] = set()
+        self.derived: list[str] = []
         self.needed: set[Chain] = set()
         self.spans: list[tuple[int, str]] = [(0, IMPORT)]
         self.bindings: Counter[str] = Counter()
@@ -203,9 +214,17 @@ class _Builder:
             elif not is_prose(statement):
                 self.simple(statement, prefix, conditional)
 
-    def effect(self, prefix: str, uses: Uses) -> None:
+    def need(self, prefix: str, chains: set[Chain]) -> None:
+        """Names that are looked up at this point of the import."""
+        self.needed |= chains
+        self.early.update(
+            prefix + name for name, *_ in chains if prefix + name not in self.parts and name not in self.parts
+        )
+
+    def effect(self, prefix: str, uses: Uses, *, holds: bool = True) -> None:
         self.effects.out += (prefix, *uses.out)
-        self.effects.chains |= uses.chains
+        self.need(prefix, uses.chains)
+        self.effects.chains |= uses.chains if holds else set()
         self.effects.attributes |= uses.attributes | ({chain[0] for chain in uses.chains} if prefix else set())
         self.effects.handed_on |= uses.handed_on
         self.effects.writes |= uses.writes
@@ -229,7 +248,7 @@ class _Builder:
         part.sets_global |= bool(body.declared & body.bound) and not body.keeps_state
         if prefix:
             part.attributes.update(chain[0] for chain in header.chains)
-        self.needed |= header.chains
+        self.need(prefix, header.chains)
         self.spans += [(first_line(node), key), ((node.end_lineno or 0) + 1, IMPORT)]
         decorators = [callee(decorator) or ("",) for decorator in node.decorator_list]
         others = [name[-1] for name in decorators if name[-1] not in _TRANSPARENT and name[0] not in _PYTEST]
@@ -254,13 +273,17 @@ class _Builder:
         part = self.part(key, first_line(node), header)
         part.is_class = True
         part.header |= header.chains
+        part.bases += [
+            chain_of(base.value if isinstance(base, ast.Subscript) else base) or ("",) for base in node.bases
+        ]
+        part.customised |= bool(node.decorator_list or node.keywords)
         part.mixes |= len(node.bases) > 1
         marks = all(callee(decorator)[:1] == ("pytest",) for decorator in node.decorator_list)
         part.reflects |= not marks or bool(node.keywords) or any(callee(base) != ("object",) for base in node.bases)
         plain = marks and not node.keywords and all(".".join(callee(base)) in _PLAIN_BASES for base in node.bases)
         if not plain and not (self.test_side and node.name.startswith("Test")):
-            self.effect(prefix, header)
-            self.effects.chains.add(tuple(key.split(".")))
+            self.effect(prefix, header, holds=False)
+            self.derived.append(key)
         self.block(node.body, key + ".")
         # Python and pytest call these without anything naming them.
         implicit = [name for name in part.members if is_dunder(name) or (self.test_side and name.startswith(_SET_UP))]
@@ -288,6 +311,7 @@ class _Builder:
         head.generic(node, ("body", "orelse", "finalbody", "handlers", "cases"))
         for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
             head.generic(clause, ("body",))
+        head.out += ["finally"] if getattr(node, "finalbody", None) else []
         self.effect(prefix, head)
         self.data(head, node, prefix)
         for block in inner:
@@ -325,7 +349,7 @@ class _Builder:
         if conditional or implicit or not plain or any(self.bindings[key] > 1 for key in keys):
             self.effect(prefix, uses)
         else:
-            self.needed |= uses.chains
+            self.need(prefix, uses.chains)
 
     def examples(self, name: str, node: ast.Module | ast.ClassDef | Function) -> None:
         if EXAMPLES not in (text := ast.get_docstring(node) or ""):
@@ -347,8 +371,10 @@ class _Builder:
             self.examples(name, node)
         telling = {f"{module}:{name}" for _, module, name in self.imports if module.split(".")[0] not in _INERT_MODULES}
         self.effects.out += sorted(telling)
+        # Moving a definition below the code that needs it changes no part, yet breaks the import.
+        self.effects.out += sorted(f"early:{name}" for name in self.early if name in self.parts)
         part = self.part(IMPORT, 1, self.effects)
-        part.chains, part.imports = self.effects.chains, self.imports
+        part.chains, part.imports, part.derived = self.effects.chains, self.imports, self.derived
         part.header = {chain for chain in self.needed if chain[0] in self.parts or not hasattr(builtins, chain[0])}
         return Outline(self.parts, symbols, [line for line, _ in self.spans], [key for _, key in self.spans])
 

@@ -1,0 +1,153 @@
+"""The options and settings, bad input, and what the plugin leaves alone."""
+
+import json
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from support.library import ALL_MET, UNCAPPED
+
+
+def test_without_its_options_it_only_registers_the_marker(library):
+    check = """
+        import sys
+        def test_inert():
+            ours = [name for name in sys.modules if "ponens" in name or name in ("yaml", "msgspec")]
+            assert sorted(ours) == ["pytest_ponens", "pytest_ponens.plugin"]
+            assert sys.getprofile() is None
+    """
+    library.write({"tests/test_inert.py": check, "bindings.yaml": "not: [even, yaml"})
+    before = set(library.root.rglob("*"))
+    done = library.pytest("--strict-markers", "-p", "no:cacheprovider")
+    assert (done.status, "ponens" in done.out, set(library.root.rglob("*"))) == (0, False, before)
+
+
+def test_the_entry_point_loads_the_plugin(library):
+    script = "import importlib.metadata as m; print(m.entry_points(group='pytest11')['ponens'].load().__name__)"
+    assert library.run(sys.executable, "-c", script).out.strip() == "pytest_ponens.plugin"
+
+
+def test_only_the_gate_option_changes_the_exit_status(library):
+    library.edit("tests/test_periods.py", "def test_books", "@__import__('pytest').mark.skip\ndef test_books")
+    assert library.record().status == 0
+    assert library.record("--ponens-gate").status == 1
+
+
+def test_the_summary_and_the_junit_report_name_the_requirements(library):
+    done = library.edit(*UNCAPPED).record("--junit-xml=junit.xml")
+    summary = done.out.partition("= ponens =")[2]
+    assert summary.index("late-fee") < summary.index("assert 9125 == 500") < summary.index("Record: trace.json")
+    cases = ElementTree.parse(library.root / "junit.xml").iter("testcase")
+    found = {case.get("name"): [tuple(one.attrib.values()) for one in case.iter("property")] for case in cases}
+    assert (found["test_books"], found["test_shelf_mark"]) == ([("requirement", "loan-period")], [])
+
+
+def test_settings_are_relative_to_the_configuration_file(library):
+    library.append("pytest.ini", "ponens_trace = out/run.json\nponens_file = rules.yaml\n")
+    (library.root / "bindings.yaml").rename(library.root / "rules.yaml")
+    assert library.pytest(cwd="tests").status == 0
+    assert library.states("out/run.json", "--file", "rules.yaml") == ALL_MET
+
+
+def test_ids_do_not_depend_on_where_pytest_starts(recorded):
+    (recorded.root / "pytest.ini").unlink()
+    done = recorded.pytest("--ponens-trace=../new.json", cwd="tests", env={"PYTHONPATH": str(recorded.root)})
+    assert done.status == 0, done.text
+    assert recorded.states("new.json") == ALL_MET
+
+
+def test_the_form_that_moves_the_rootdir_is_warned_of(recorded):
+    (recorded.root / "trace.json").rename(recorded.root.parent / "outside.json")
+    done = recorded.pytest("--ponens-trace", "../outside.json", env={"PYTHONPATH": str(recorded.root)})
+    assert "Write --ponens-trace=../outside.json instead" in done.out
+
+
+def test_without_a_requirements_file_the_suite_and_each_marker_are_requirements(library):
+    (library.root / "bindings.yaml").unlink()
+    library.append("tests/test_loans.py", "@pytest.mark.xfail\ndef test_known_bug():\n    assert False\n")
+    assert library.record("--ponens-gate").status == 0
+    assert library.states() == {"test-suite": "met", "late-fee": "met", "renewals": "met"}
+    assert library.edit("library/loans.py", "[:3]", "[:2]").states()["test-suite"] == "out_of_date"
+
+
+def test_another_writers_fields_survive(library):
+    theirs = {
+        "trace_id": "theirs",
+        "spec_version": "1.13",
+        "assistant": "another tool",
+        "trigger": {"type": "TaskReceived", "x-ticket": 7},
+        "actions": [{"id": 4, "type": "ReadFile", "category": "activity", "rationale": "look", "x-cost": 1.5}],
+        "artifacts": [{"artifact_id": "a1", "artifact_type": "Plan", "payload": {"steps": ["é"]}, "x-owner": None}],
+        "goals": [{"id": "ship", "intent": "Ship it", "status": "active", "acceptance": []}],
+        "x-vendor": {"nested": [1, {"deep": True}]},
+    }
+    library.write({"trace.json": json.dumps(theirs)})
+    assert library.pytest("--ponens-trace=trace.json").status == 0
+    after = library.trace()
+    assert {key: after[key][:1] if type(value) is list else after[key] for key, value in theirs.items()} == theirs
+    assert library.states() == ALL_MET
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "words"),
+    [
+        ("bindings.yaml", "tests: [", "test: [", ["bindings.yaml:10", "tests"]),
+        ("tests/test_loans.py", '"renewals"', '"renewal"', ["tests/test_loans.py:", "'renewal'", "renewals"]),
+        ("tests/test_loans.py", '("renewals")', "(id=3)", ["tests/test_loans.py:", "needs requirement ids"]),
+        ("trace.json", '"actions"', "actions", ["trace.json:", "not valid JSON"]),
+        ("trace.json", '"outcome":"passed"', '"outcome":"failed"', ["trace.json", "was edited"]),
+    ],
+)
+def test_bad_input_runs_no_test_and_leaves_the_trace_as_it_was(recorded, path, old, new, words):
+    before = recorded.edit(path, old, new).read("trace.json")
+    done = recorded.record()
+    assert (done.status, " passed" in done.text, recorded.read("trace.json")) == (4, False, before)
+    assert all(word in done.text for word in words), done.text
+
+
+def test_a_bad_marker_is_reported_under_xdist(recorded):
+    done = recorded.edit("tests/test_loans.py", '"renewals"', '"renewal"').record("-p", "xdist.plugin", "-n1")
+    assert (done.status, "'renewal'" in done.out, recorded.read("trace.json")) == (4, True, recorded.read("base.json"))
+
+
+def test_a_missing_requirements_file_is_an_error(library):
+    done = library.record("--ponens-file=missing.yaml")
+    assert (done.status, "missing.yaml" in done.err) == (4, True)
+
+
+def test_a_trace_that_cannot_be_written_fails_the_run(library):
+    done = library.record(trace="pytest.ini/trace.json")
+    assert (done.status, "cannot be written" in done.text) == (4, True), done.text
+
+
+SECRET = "sk-live/4eC39HqLyjWDarjtT1zdp7dc+Zx81mQ0pLw"
+LEAKS = """
+    import os, urllib.parse, pytest
+
+    TOKEN = os.environ["API_TOKEN"]
+    os.environ["LATE_SECRET"] = LATE = "loaded" + "-from-dotenv"
+
+    @pytest.mark.parametrize("value", [TOKEN, LATE, "long" * 500])
+    def test_parameter(value): pass
+
+    def test_shortened(): assert TOKEN + "x" * 300 + TOKEN == "other"
+    def test_in_a_url(): raise OSError("GET /?key=" + urllib.parse.quote_plus(TOKEN) + " " + "y" * 5000)
+    def test_password(): pytest.skip(os.environ["DATABASE_URL"])
+    def test_plain(): pytest.fail("harmless " + "words")
+"""
+ENVIRONMENT = {"API_TOKEN": SECRET, "DATABASE_URL": "postgres://app:hunter2hunter2@db/app"}
+
+
+def test_secrets_stay_out_and_long_texts_are_capped(project):
+    assert project.write({"test_leaks.py": LEAKS}).record(env=ENVIRONMENT).status == 1
+    text = project.read("trace.json")
+    for leak in (SECRET[:8], SECRET[-8:], "4eC39HqL", "hunter2", "loaded-from-dotenv", "long" * 100, "y" * 400):
+        assert leak not in text
+    assert "harmless words" in text and "test_parameter[[redacted]~1]" in text
+
+
+def test_one_setting_leaves_messages_out(project):
+    project.write({"test_leaks.py": LEAKS}).record("-o", "ponens_messages=false", env=ENVIRONMENT)
+    assert "harmless words" not in project.read("trace.json")
+    assert project.states() == {"test-suite": "failed"}
