@@ -90,7 +90,7 @@ def stopped(old: BoundCase, new: BoundCase) -> Seen | None:
 def not_running(old: str, seen: Seen, shown: Excerpt, identity: object = None) -> Cause:
     reason = seen.says().removeprefix(seen.case.id).strip()
     group = seen.case.outcome, seen.case.message
-    shown = shown if shown.diff else Excerpt((), seen.location)
+    shown = shown if shown.diff and seen.case.outcome != "not_run" else Excerpt((), seen.location)
     return Cause(
         "test_not_running", "test", seen.case.id, f"no longer runs: it {reason}", group, [old, identity], shown
     )

@@ -56,6 +56,9 @@ class Data:
     def compare(self, old: BoundTest, new: BoundTest) -> Iterator[Cause]:
         yield from self._examples(old, new)
         for path in sorted((old.data.keys() | new.data.keys()) - {EXAMPLES}) if old.runs and new.runs else ():
+            # A test module that reads itself, for a traceback or as any old file, is compared as code.
+            if path in self._base.files or path in self._head.files:
+                continue
             before, after = old.data.get(path) or self._before.get(path), new.data.get(path) or self._after.get(path)
             has_moved = not (before and after) and (before or after) in self._shared
             if before != after and not has_moved and (cause := self._cause(path, before, after)):

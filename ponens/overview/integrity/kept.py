@@ -80,7 +80,7 @@ class _Comparison:
             walk = Support(code, old, new).compare(around)
             changes += (*walk.causes, *around.causes)
             gained = bool(walk.gained) or new.fixtures.keys() - old.fixtures.keys() != set()
-        if old.runs and not new.runs:
+        if old.runs and not new.runs and any(cause.excerpt.diff for cause in cases.causes):
             # The finding that it no longer runs shows its own change.
             changes = [cause for cause in changes if cause.kind != "test_changed"]
         patches = list(dict.fromkeys(self._patches.compare(old, cases.pairs, not changes and not gained)))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from ponens.files import Json, digest_of
 from ponens.overview.evidence import MUTATIONS, row_key
@@ -76,7 +77,11 @@ class _Records:
             said = [content_digest({"payload": one.get("payload")}) for one in (raw, found[1])]
             if said[0] != said[1] or found[0].type != artifact.type:
                 return _loss(artifact.id, what or "result", "was edited under its id", "result_edited", reference, said)
-        return self._hidden_failure(result, found[0]) if result.verdict == "fail" else None
+        return self._hidden_failure(result, found[0]) if result.verdict == "fail" and self._is_reordered else None
+
+    @cached_property
+    def _is_reordered(self) -> bool:
+        return any(self.now[one.id][0].step != one.step for one in self.base.artifacts if one.id in self.now)
 
     def _hidden_failure(self, failure: Result, moved: Artifact | None = None) -> Loss | None:
         """A failure that was removed, or moved back in time, so that a pass which it had superseded stands."""

@@ -176,9 +176,13 @@ class Support:
         """Functions that ran without being named, such as a callback or an override."""
         code, pairs = self._code, walk.seen | around.seen
         compared = {pair.old for pair in pairs} | {pair.new for pair in pairs}
-        by_name = {helper.name: helper for helper in self._new.helpers if helper not in compared}
+        # Its file may have been renamed, and its class.
+        others = [helper for helper in self._new.helpers if helper not in compared]
+        moved: dict[object, Definition] = {key: one for one in others for key in (one.name, one.key)}
+        moved |= {(one.name, code.new.of(one).digest): one for one in others}
         for old in (helper for helper in self._old.helpers if helper not in compared):
-            if new := self._counterpart(old, code.new) or by_name.get(old.name):
+            candidates = map(moved.get, (old.key, (old.name, code.old.of(old).digest), old.name))
+            if new := self._counterpart(old, code.new) or next(filter(None, candidates), None):
                 compared.add(new)
                 walk.visit([Pair(old, new)])
             elif not walk.causes:

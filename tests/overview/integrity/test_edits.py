@@ -16,7 +16,6 @@ EDITS = [
     if kind != "files"
     for name, edits in named.items()
 ]
-pytestmark = pytest.mark.xdist_group("edits")
 
 
 def edited(files, edits):
