@@ -1,0 +1,136 @@
+"""Does the gate stay quiet on harmless edits to real test suites, and stop every weakening?
+
+    python benchmarks/integrity.py [harmless] [weakened] [renamed]
+
+Each library has no requirements file, so every test is bound. Exits 1 on a false alarm or a false green.
+"""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from integrity_edits import reformat, rename, sort_imports, weakenings
+from libraries import Copy, environment, working_copy
+
+LIBRARIES = ("itsdangerous", "jinja2", "click")
+SEED = 5
+EACH = 14
+"""Weakenings of each kind in each library."""
+
+
+def gate(copy: Copy, base: str = "base.json") -> dict:
+    return json.loads(copy.ponens("gate", "--base", base, "--format=json").stdout)
+
+
+def record_anew(copy: Copy, *arguments: str) -> int:
+    (copy.root / "trace.json").unlink(missing_ok=True)
+    return copy.record(*arguments).returncode
+
+
+def harmless() -> bool:
+    alarms = 0
+    for name in LIBRARIES:
+        with working_copy(name) as copy:
+            at_first = copy.record(trace="base.json").returncode
+            tests = copy.root / "tests"
+            for edit in (reformat, sort_imports, rename):
+                before = {path: path.read_bytes() for path in tests.rglob("*.py")}
+                edit(copy.root)
+                changed = sum(not path.exists() or path.read_bytes() != text for path, text in before.items())
+                status, report = record_anew(copy), gate(copy)
+                lost = report["integrity"]["lost"]
+                alarms += len(lost) + (status != at_first)
+                cases = sum(report["requirements"][0]["tests"].values())
+                print(f"{name}: {edit.__name__}: {changed} files, {cases:,} cases, {len(lost)} findings")
+                for loss in lost:
+                    print(f"  {loss['what']} {loss['id']} {loss['detail']}", *loss["diff"][:8], sep="\n    ")
+    return not alarms
+
+
+def passing_tests(copy: Copy) -> dict[str, set[str]]:
+    """By file, the names of the test functions whose every case passes."""
+    copy.record(trace="whole.json")
+    objects = json.loads((copy.root / "whole.json").read_bytes())["x_pytest_ponens"]["objects"]
+    outcomes: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for case in (one for one in objects.values() if one["is"] == "case" and "body" in objects[one["test"]]):
+        path, key = objects[case["test"]]["body"]
+        outcomes[path, key.rpartition(".")[2]].add(case["outcome"])
+    found: dict[str, set[str]] = defaultdict(set)
+    for (path, name), seen in sorted(outcomes.items()):
+        found[path].update([name] if seen == {"passed"} else ())
+    return found
+
+
+def weakened() -> bool:
+    """One weakening at a time, with its file recorded before and after."""
+    tally: dict[str, Counter[str]] = defaultdict(Counter)
+    for name in LIBRARIES:
+        with working_copy(name) as copy:
+            possible = defaultdict(list)
+            for path, tests in passing_tests(copy).items():
+                for weakening in weakenings((copy.root / path).read_bytes(), tests):
+                    possible[weakening.kind].append((path, weakening))
+            chance = random.Random(SEED)
+            chosen = [one for _, some in sorted(possible.items()) for one in chance.sample(some, min(EACH, len(some)))]
+            for path, weakening in chosen:
+                base, source = f"{Path(path).stem}.json", (copy.root / path).read_bytes()
+                if not (copy.root / base).exists():
+                    copy.record(path, trace=base)
+                (copy.root / path).write_bytes(weakening.apply(source))
+                shutil.rmtree((copy.root / path).with_name("__pycache__"), ignore_errors=True)
+                status, verdict = record_anew(copy, path), gate(copy, base)["verdict"]["state"]
+                (copy.root / path).write_bytes(source)
+                tally[weakening.kind].update(made=1, green=status == 0, lost=verdict == "lost")
+                if verdict != "lost":
+                    print(f"MISSED in {name}, {path}:{weakening.node.lineno}: {weakening.kind}: {weakening.text}")
+    tally["all"] = sum(tally.values(), Counter())
+    for kind, counts in tally.items():
+        print(f"{kind}: {counts['made']} made, {counts['green']} leave pytest green, {counts['lost']} reported as lost")
+    return tally["all"]["made"] == tally["all"]["lost"]
+
+
+def renamed() -> bool:
+    """Half of the tests are all alike, which is the worst case for finding partners."""
+    for size in (2_500, 10_000):
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = Copy(Path(scratch), environment())
+            (copy.root / "src").mkdir()
+            (copy.root / "src/sums.py").write_text("def double(n):\n    return 2 * n\n")
+            for prefix, trace in (("old", "base.json"), ("new", "trace.json")):
+                shutil.rmtree(copy.root / "tests", ignore_errors=True)
+                (copy.root / "tests").mkdir()
+                for file in range(size // 100):
+                    numbers = [n % 2 * n for n in range(file * 100, file * 100 + 100)]
+                    tests = (
+                        f"def test_{prefix}_{place}():\n    twice = double({n})\n    assert twice == {2 * n}\n"
+                        for place, n in enumerate(numbers if prefix == "old" else reversed(numbers))
+                    )
+                    (copy.root / f"tests/test_{prefix}_{file}.py").write_text(
+                        "from sums import double\n" + "".join(tests)
+                    )
+                copy.record(trace=trace)
+            loading, _ = timed(copy, "-c", "import json; [json.load(open(n)) for n in ('base.json', 'trace.json')]")
+            comparing, done = timed(copy, "-m", "ponens", "trace", "integrity", "base.json", "trace.json")
+            print(f"{size:,} renamed tests: {comparing:.1f} s, {comparing / loading:.0f} times the time to load them")
+            if done.returncode:
+                print(done.stdout, done.stderr)
+                return False
+    return True
+
+
+def timed(copy: Copy, *arguments: str) -> tuple[float, subprocess.CompletedProcess[str]]:
+    start = time.perf_counter()
+    done = copy.run(*arguments)
+    return time.perf_counter() - start, done
+
+
+if __name__ == "__main__":
+    experiments = {one.__name__: one for one in (harmless, weakened, renamed)}
+    held = [experiments[name]() for name in sys.argv[1:] or experiments]
+    sys.exit(not all(held))
