@@ -1,21 +1,34 @@
 PYTHON ?= python3
-BIN := .venv/bin
+# Further requirements for .venv, such as WITH='pytest<9'.
+WITH ?=
+BIN := $(CURDIR)/.venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-network lint
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev,crosshair]"
+	"$(BIN)/python" -m pip install --quiet --editable ".[dev,crosshair]" $(if $(WITH),"$(WITH)")
+	touch $@
+
+# PyPI's ponens has our import name, so it needs an environment of its own.
+.tools/reference/installed:
+	$(PYTHON) -m venv .tools/reference
+	.tools/reference/bin/python -m pip install --quiet "ponens[schema]==1.22.0"
 	touch $@
 
 demo: .venv/installed
-	cd examples/lending && ../../$(BIN)/pytest --quiet --ponens-trace=trace.json && ../../$(BIN)/ponens gate
+	cd examples/lending && "$(BIN)/pytest" --quiet --ponens-trace=trace.json
+	cd examples/lending && "$(BIN)/ponens" verify --requirement fee-cap --oracle crosshair
+	cd examples/lending && "$(BIN)/ponens" gate trace.json signoffs.json
 
 test: .venv/installed
-	$(BIN)/pytest --quiet --numprocesses=auto --ponens-trace=trace.json
+	"$(BIN)/pytest" --quiet --numprocesses=auto --dist=loadfile --ponens-trace=trace.json
+
+test-network: .venv/installed .tools/reference/installed
+	REFERENCE_PONENS="$(CURDIR)/.tools/reference/bin/ponens" "$(BIN)/pytest" --quiet -m network
 
 lint: .venv/installed
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"

@@ -17,7 +17,7 @@ def _type(project, session):
         program, *arguments = shlex.split(command)
         done = project.ponens(*arguments) if program == "ponens" else project.run(program, *arguments)
         assert shown or done.status == 0 or program == "pytest", f"{command}\n{done.text}"
-        assert done.status in (0, 1), f"{command}\n{done.text}"
+        assert done.status in (0, 1, 3), f"{command}\n{done.text}"
         for line in shown:
             assert line in done.text, f"{command}\n{done.text}"
 
@@ -27,7 +27,10 @@ def follow(project, page):
     text, end, blocks = (TOP / page).read_text(encoding="utf-8"), 0, 0
     for found in _BLOCK.finditer(text):
         (language, body), named = found.groups(), _FILE.search(text[end : found.start()])
-        end, blocks = found.end(), blocks + 1
+        end = found.end()
+        if language in ("sh", "yaml") and not named:
+            continue  # A recipe for another machine.
+        blocks += 1
         if language == "console":
             _type(project, body)
         elif language == "diff":
