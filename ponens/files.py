@@ -6,6 +6,7 @@ import json
 import math
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,6 +52,14 @@ def _finite(text: str) -> float:
     return number
 
 
+def _unique(pairs: list[tuple[str, Any]]) -> Json:
+    """With a repeated key, a reviewer could read one value and the gate another."""
+    if len(found := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} appears twice in one object")
+    return found
+
+
 def _too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
@@ -61,7 +70,7 @@ def _too_deep(value: object) -> bool:
 
 def parse_json(data: bytes | str, source: str, hint: str) -> Any:
     try:
-        value = json.loads(data, parse_float=_finite, parse_constant=_finite)
+        value = json.loads(data, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite)
         if not _too_deep(value):
             return value
     except json.JSONDecodeError as error:

@@ -24,8 +24,8 @@ _STEP_KEYS = frozenset(
 )
 _KEEP_LAST = {"type": "Merge", "category": "activity", "rationale": "results that no other trace can supersede"}
 _UNLISTED = {"type": "Merge", "category": "activity", "rationale": "a step that its trace did not list"}
-StepKey = tuple[str, int]
-"""What an action is, and which repeat of that within its trace."""
+StepKey = tuple[str, tuple[str, ...], int]
+"""What an action is, what it produced, and which repeat of those within its trace."""
 
 
 def _keyed_steps(document: Json) -> dict[StepKey, Json]:
@@ -33,17 +33,19 @@ def _keyed_steps(document: Json) -> dict[StepKey, Json]:
     for artifact in document["artifacts"]:
         produced[artifact.get("producer_action_id")].append(artifact["artifact_id"])
     listed = {action["id"]: action for action in document["actions"]}
-    repeats: dict[str, int] = defaultdict(int)
+    repeats: dict[object, int] = defaultdict(int)
     keyed: dict[StepKey, Json] = {}
     for step in sorted(listed.keys() | {step for step in produced if isinstance(step, int)}):
         action = listed.get(step, {"id": step, **_UNLISTED})
-        content = canonical([action | {"id": None}, action.get("outputs") or sorted(produced[step])])
+        outputs = action.get("outputs")
+        made = sorted(map(str, outputs if outputs and isinstance(outputs, list) else produced[step]))
+        content = canonical(action | {"id": None, "outputs": None}), tuple(made)
         repeats[content] += 1
-        keyed[content, repeats[content]] = action
+        keyed[*content, repeats[content]] = action
     return keyed
 
 
-def _join_steps(documents: list[Json]) -> list[Json]:
+def _join_steps(documents: list[Json]) -> dict[StepKey, Json]:
     """An action that several inputs share, because they grew from one trace, is kept once."""
     keyed = [_keyed_steps(document) for document in documents]
     joined: dict[StepKey, Json] = {}
@@ -63,7 +65,7 @@ def _join_steps(documents: list[Json]) -> list[Json]:
     for document, steps in zip(documents, keyed, strict=True):
         renumbered = {action["id"]: numbers[key] for key, action in steps.items()}
         rewrite({key: value for key, value in document.items() if key != "actions"}, _STEP_KEYS, renumbered)
-    return [action | {"id": numbers[key]} for key, action in joined.items()]
+    return {key: action | {"id": numbers[key]} for key, action in joined.items()}
 
 
 def _join_artifacts(documents: list[Json]) -> list[Json]:
@@ -74,6 +76,14 @@ def _join_artifacts(documents: list[Json]) -> list[Json]:
         if artifact["artifact_type"] in RESULT_TYPES and (step or 0) > (first.get("producer_action_id") or step or 0):
             first["producer_action_id"] = step
     return list(joined.values())
+
+
+def _keep_origins(steps: dict[StepKey, Json], artifacts: list[Json]) -> None:
+    """An action whose result has moved lists it, so the record says what produced it and a later merge knows it."""
+    step_of = {artifact["artifact_id"]: artifact.get("producer_action_id") for artifact in artifacts}
+    for (_, made, _), action in steps.items():
+        if not action.get("outputs") and any(step_of.get(name) != action["id"] for name in made):
+            action["outputs"] = list(made)
 
 
 class _BadNews(NamedTuple):
@@ -202,7 +212,8 @@ def merge_traces(traces: Sequence[Trace]) -> Json:
             raise PonensError(f"{trace.source}: cannot be merged: an action id is used twice", CORRECT_IT)
     separate_ids(documents)
     inputs = [_bad_news(Trace(document, texts[text].source)) for text, document in zip(order, documents, strict=True)]
-    actions, artifacts = _join_steps(documents), _join_artifacts(documents)
+    steps = _join_steps(documents)
+    actions, artifacts = list(steps.values()), _join_artifacts(documents)
     sections = [document.pop(KEY) for document in documents if KEY in document]
     joined = {"goals": _join_goals(documents), "reference_artifacts": _join_references(documents)}
     merged = _join_rest([document | {"actions": [], "artifacts": []} for document in documents])
@@ -216,4 +227,5 @@ def merge_traces(traces: Sequence[Trace]) -> Json:
         for artifact in artifacts:
             if artifact["artifact_id"] in overtaken:
                 artifact["producer_action_id"] = len(actions)
+    _keep_origins(steps, artifacts)
     return merged

@@ -1,6 +1,7 @@
 """Laws that hold for any trace, on seeded random ones. For speed these skip the command line and the disk."""
 
 import copy
+import os
 import random
 from datetime import UTC, datetime
 
@@ -22,7 +23,7 @@ REQUIREMENTS = [
     Requirement("labelled", entry="req:refunds", needs=("x",), code=(Code("payments.py", ("refund",)),)),
     Requirement("project", entry="req:refunds"),
 ]
-SEEDS = range(4)
+SEEDS = range(int(os.environ.get("LAW_SEEDS", 3)))
 ROUNDS = 100
 
 

@@ -41,6 +41,16 @@ def test_a_failure_that_its_own_trace_answered_stays_answered(shop):
     assert [len(merged.document[key]) for key in ("actions", "artifacts")] == [3, 3]
 
 
+def test_a_result_that_moved_is_still_known_by_the_step_that_produced_it(shop):
+    failing, passing = jobs()
+    name = failing.result("failed", id="failure")
+    failing.add("AnalysisNote", id="note")
+    passing.result()
+    merged = shop.merge(failing, passing)
+    assert (merged[name]["producer_action_id"], merged.document["actions"][0]["outputs"]) == (4, [name])
+    assert shop.merge(merged, failing).document == merged.document
+
+
 def test_each_trace_keeps_its_own_order_around_a_shared_step(shop):
     longer, recovered = declared(), declared()
     longer.add("AnalysisNote")

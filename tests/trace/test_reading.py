@@ -37,6 +37,7 @@ def test_a_trace_as_editors_and_shells_save_it(shop, encoding, line_end):
         (b"\x89PNG\r\n\x1a\n", "trace.json: is not valid JSON"),
         (b'{"metrics": NaN}', "NaN is not a finite number"),
         (b"1" * 5000, "trace.json: is not valid JSON"),
+        (b'{"artifacts": [{"status": "failed", "status": "passed"}]}', "the key 'status' appears twice"),
         (b"[]", "Expected `object`, got `array`"),
         (b'{"trace_id": "t", "actions": []}', "missing required field `artifacts`"),
         (b'{"trace_id": "t", "actions": [{"id": "1"}], "artifacts": []}', "$.actions[0].id"),
