@@ -58,7 +58,23 @@ def test_whose_approval_counts(command, github, reviews, counts):
     assert command("--require-approval").status == (0 if counts else 3)
 
 
-@pytest.mark.parametrize(("path", "answer"), [("/reviews", (502, b"")), ("/permission", FORBIDDEN)])
+@pytest.mark.parametrize(
+    ("made", "forced", "counts"),
+    [("11:00", None, True), ("11:00", "11:30", True), ("13:00", None, False), ("11:00", "13:00", False)],
+    ids=["pushed before", "forced before", "branch updated after", "forced after"],
+)
+def test_an_approval_that_github_moved_to_a_later_head_does_not_count(command, github, made, forced, counts):
+    github.review("maintainer", "APPROVED")
+    github.timeline += [{"event": "labeled", "created_at": "2026-03-02T00:00:00Z"}] * 100
+    github.timeline.append({"event": "committed", "sha": github.head, "committer": {"date": f"2026-03-01T{made}:00Z"}})
+    if forced:
+        github.timeline.append({"event": "head_ref_force_pushed", "created_at": f"2026-03-01T{forced}:00Z"})
+    assert command("--require-approval").status == (0 if counts else 3)
+
+
+@pytest.mark.parametrize(
+    ("path", "answer"), [("/reviews", (502, b"")), ("/timeline", FORBIDDEN), ("/permission", FORBIDDEN)]
+)
 def test_an_approval_that_cannot_be_checked_does_not_count(command, github, path, answer):
     github.review("maintainer", "APPROVED")
     github.faults.append(Fault(path, answer, times=99))

@@ -17,6 +17,7 @@ LOGINS = {DEFAULT: "github-actions[bot]", READ_ONLY: "github-actions[bot]", APP:
 FORBIDDEN = (403, {"message": "Resource not accessible by integration"})
 NOT_FOUND = (404, {"message": "Not Found"})
 HANG_UP = object()
+REVIEWED = "2026-03-01T12:00:00Z"
 
 
 def user(login):
@@ -55,6 +56,7 @@ class GitHub:
     origin: object = None
     comments: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
+    timeline: list = field(default_factory=list)
     access: dict = field(default_factory=dict)
     pulls: list = field(default_factory=list)
     artifacts: list = field(default_factory=list)
@@ -93,7 +95,9 @@ class GitHub:
         return self.comments[-1]
 
     def review(self, login, state, commit=None):
-        self.reviews.append({"user": user(login), "state": state, "commit_id": commit or self.head})
+        review = {"user": user(login), "state": state, "commit_id": commit or self.head}
+        self.reviews.append(review if state == "PENDING" else review | {"submitted_at": REVIEWED})
+        self.timeline.append(self.reviews[-1] | {"event": "reviewed"})
 
     def count(self, pattern):
         return sum(bool(re.search(pattern, str(request))) for request in self.requests)
@@ -161,6 +165,8 @@ class GitHub:
         match path.split("/"):
             case ["issues", number, "comments"] if number == str(NUMBER):
                 return self._page(request, self.comments, path)
+            case ["issues", number, "timeline"] if number == str(NUMBER):
+                return self._page(request, self.timeline, path)
             case ["pulls", number] if number == str(NUMBER):
                 return 200, {"number": NUMBER, "head": {"sha": self.head}}
             case ["pulls", number, "reviews"] if number == str(NUMBER):
