@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ponens.overview.view import Cause, Change, GapView, GateReport, Location, Loss, RequirementView
+from ponens.overview.view import Cause, Change, GapView, GateReport, Location, Loss, RequirementView, RuleView
 from ponens.overview.words import count
 from ponens.render.budget import Section, fit, row
 from ponens.render.escaping import block, code, text
@@ -177,6 +177,7 @@ class _Page:
         same = [one for one in ordered if one["id"] not in blocking and one["id"] not in self.changes]
         unmet, met = ([one for one in same if (one["state"] == "met") == wanted] for wanted in (False, True))
         columns, steps, waiving = ("Requirement", "State", "Evidence"), self.steps(), self.waiving()
+        advisories = [rule for rule in report["gate"]["rules"] if rule["state"] == "warning"]
         where = f", in {self.layout.folder}" if self.layout.folder else ""
         return [
             _section("Evidence lost", integrity["lost"], lambda loss: self.loss(loss, counts=True), 1),
@@ -184,6 +185,7 @@ class _Page:
             _section("Other causes", report["verdict"]["causes"], _cause, 2, ("Cause", "Remedy")),
             _section("Waivers used", self.waivers(), str, 0, ("Waiver", "Reason", "Accepts the loss of")),
             _section("Warnings", integrity.get("warnings", []), self.loss, 5),
+            _section("Policies that warn", advisories, _policy, 6, ("Policy", "Note")),
             _section("Other changes" if blockers else "Changes", changes, self.change, 6, columns),
             Section(f"Next{where}", len(steps), iter(steps), 7),
             Section("If the losses are intended", len(waiving), iter(waiving), 0),
@@ -199,6 +201,10 @@ class _Page:
 
 def _cause(cause: Cause) -> str:
     return row(_prose(cause["message"]), _advice(cause["remedy"]))
+
+
+def _policy(rule: RuleView) -> str:
+    return row(_name(rule["id"]), _prose(rule["note"] or ""))
 
 
 def _section(

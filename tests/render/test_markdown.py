@@ -75,6 +75,7 @@ def everything(report, words):
     report["integrity"] = {"ok": False, "lost": [loss, waived], "waived": [waived], "warnings": [loss]}
     report["verdict"] |= {"base": words, "waive_command": words, "headline": words}
     report["verdict"]["causes"] = [{"code": "", "message": words, "remedy": words}]
+    report["gate"]["rules"] = [{"id": words, "state": "warning", "severity": "warning", "note": words}]
     report["changes"].append({"id": words, "before": "met", "after": None})
     report["gaps"] = [{"id": words, "state": "missing", "statement": words, "location": where}]
     for requirement in report["requirements"]:
@@ -134,6 +135,12 @@ def test_a_block_says_why_what_changed_and_what_to_type(blocked):
     expected = ["met\xa0\u2192\xa0failed", "9125 == 500", "new, open", "then run: pytest --", "ponens waive --base"]
     assert sorted(expected, key=shown.index) == expected
     assert "renewals" not in shown
+
+
+def test_a_policy_that_warns_is_in_view_on_a_pass(passing):
+    rule = {"id": "reviewed", "state": "warning", "severity": "warning", "note": "nobody looked"}
+    shown = gate_markdown(passing | {"gate": passing["gate"] | {"rules": [rule]}}).partition("<details>")[0]
+    assert "| `reviewed` | nobody looked |" in shown
 
 
 def test_the_gate_prints_it_with_the_gates_status(recorded):
