@@ -46,12 +46,12 @@ def _unpack(archive: bytes, source: str) -> bytes:
         with zipfile.ZipFile(io.BytesIO(archive)) as files:
             member = files.getinfo(REPORT_NAME)
             # Of the methods that zipfile knows, only these two are unpacked a bounded piece at a time.
-            if member.file_size > MOST_BYTES or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise PonensError(f"{source}: is not a plain zip of at most {MOST_BYTES // 2**20} MiB", _HINT)
-            with files.open(member) as file:
-                return file.read(MOST_BYTES)
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError):
+            if member.file_size <= MOST_BYTES and member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                with files.open(member) as file:
+                    return file.read(MOST_BYTES)
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError, OverflowError):
         raise PonensError(f"{source}: is not a zip file that holds {REPORT_NAME}", _HINT) from None
+    raise PonensError(f"{source}: is not a plain zip of at most {MOST_BYTES // 2**20} MiB", _HINT)
 
 
 def report_of(api: Api, run: WorkflowRun, name: str) -> GateReport:

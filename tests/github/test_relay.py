@@ -61,11 +61,12 @@ def test_even_the_headline_of_a_report_is_only_text(relay, github, recorded):
         (None, "left no artifact"),
         (b"not a zip", "is not a zip file"),
         (zipped("{}", "../other.json"), "is not a zip file"),
+        (zipped("{}")[:-6] + b"\xff\xff\0\0\0\0", "is not a zip file"),
         (zipped("{"), "is not valid JSON"),
         (zipped('{"verdict": 1}'), "is not a report"),
         (zipped(" " * 2**21), "at most 1 MiB"),
     ],
-    ids=["none", "no zip", "no member", "no JSON", "no report", "too large"],
+    ids=["none", "no zip", "no member", "damaged", "no JSON", "no report", "too large"],
 )
 def test_no_usable_report_replaces_the_last_verdict(relay, command, github, monkeypatch, archive, problem):
     monkeypatch.setattr("ponens.github.relay.MOST_BYTES", 2**20)
