@@ -99,7 +99,13 @@ runs:
       shell: bash
       env:
         PONENS_PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+        PONENS_SET_UP: ${{ steps.python.outputs.python-path }}
       run: |
+        # Outside /opt/hostedtoolcache, as in containers and on self-hosted runners, it cannot find its libpython.
+        if [[ -n $PONENS_SET_UP ]]; then
+          export LD_LIBRARY_PATH=${PONENS_SET_UP%/*/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+          echo "library-path=$LD_LIBRARY_PATH" >> "$GITHUB_OUTPUT"
+        fi
         # The caller's index and proxy apply here; its choices of what to install, and where, do not.
         unset PYTHONPATH PYTHONHOME PIP_USER PIP_TARGET PIP_PREFIX PIP_CONSTRAINT PIP_REQUIRE_HASHES PIP_NO_DEPS
         home=$(mktemp -d "$RUNNER_TEMP/ponens-XXXXXX")
@@ -121,6 +127,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         PONENS_PYTHON: ${{ steps.install.outputs.python }}
+        PONENS_LIBRARY_PATH: ${{ steps.install.outputs.library-path }}
         PONENS_TOKEN: ${{ inputs.token }}
         PONENS_TRACE: ${{ inputs.trace }}
         PONENS_FILE: ${{ inputs.file }}
@@ -139,8 +146,12 @@ runs:
         # The base's tests inherit this environment, so the inputs, and above all the token, leave it.
         export -n PONENS_PYTHON PONENS_TOKEN PONENS_TRACE PONENS_FILE PONENS_ROOT PONENS_BASE_REF PONENS_BASE_TRACE \
           PONENS_BASE_COMMAND PONENS_RATCHET PONENS_CHANGED_TESTS PONENS_ONLY PONENS_REQUIRE_APPROVAL PONENS_COMMENT \
-          PONENS_COMMENT_KEY PONENS_COMMENT_FROM
+          PONENS_COMMENT_KEY PONENS_COMMENT_FROM PONENS_LIBRARY_PATH
         arguments=(--token-stdin)
+        if [[ -n $PONENS_LIBRARY_PATH ]]; then
+          arguments+=("--callers-library-path=${LD_LIBRARY_PATH-}")
+          export LD_LIBRARY_PATH=$PONENS_LIBRARY_PATH
+        fi
         # Each line that is not blank becomes one argument, after the prefix.
         each() {
           while read -r line; do

@@ -62,6 +62,7 @@ def _publish(publisher: Publisher, outcome: Outcome, places: Places | None, over
 @click.option("--overview", type=PATH, help="Where to save the report as JSON.  [default: under RUNNER_TEMP]")
 @click.option("--comment-from", metavar="ARTIFACT", help="On workflow_run: only post the report that run uploaded.")
 @click.option("--token-stdin", is_flag=True, help="Read the token from standard input, not from GITHUB_TOKEN.")
+@click.option("--callers-library-path", hidden=True)
 def github(
     request: GateRequest,
     comment: bool,
@@ -70,6 +71,7 @@ def github(
     overview: Path | None,
     comment_from: str | None,
     token_stdin: bool,
+    callers_library_path: str | None,
 ) -> None:
     """Run the gate in a GitHub Actions job.
 
@@ -84,6 +86,9 @@ def github(
       ponens github --base base.json --comment-key py313
     """
     token = (sys.stdin.readline() if token_stdin else os.environ.get("GITHUB_TOKEN", "")).strip()
+    if callers_library_path is not None:
+        # action.yml changed it to start this interpreter. The base's tests must load their own libpython.
+        os.environ["LD_LIBRARY_PATH"] = callers_library_path
     job = _job()
     api = Api(job, token)
     publisher = Publisher(job, api, comment_key, _tell)

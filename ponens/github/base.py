@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,6 +34,15 @@ class Clone:
             variables[f"GIT_CONFIG_KEY_{number}"] = f"http.{self.server_url}/.extraheader"
             variables[f"GIT_CONFIG_VALUE_{number}"] = value
         return variables
+
+    def head(self) -> str:
+        if head := commit_of(self.folder):
+            return head
+        raise PonensError(
+            f"{self.folder}: is not a git checkout that this user can read, so the base cannot be found",
+            "Run actions/checkout first (in a container: with git installed, and the folder in `safe.directory`), "
+            "or give `base-trace`.",
+        )
 
     @property
     def is_shallow(self) -> bool:
@@ -95,43 +105,51 @@ class Clone:
         return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
 
 
-def _of_pull_request(clone: Clone, pull: PullRequest, merge: str, head: str) -> str:
+def require_head(clone: Clone, pull: PullRequest) -> None:
+    """Refuse a checkout that lacks the pull request, since its verdict would be about other code."""
+    head = clone.head()
+    if pull.head.sha in (head, *clone.parents(head)):
+        return
+    if clone.is_shallow:
+        clone.fetch([pull.head.sha], "--unshallow")
+    if git(clone.folder, "merge-base", "--is-ancestor", pull.head.sha, head) is None:
+        raise PonensError(
+            f"the checkout ({head[:12]}) does not contain the pull request's head ({pull.head.sha[:12]})",
+            "Run on `pull_request`, and let actions/checkout choose the commit. If it did, GitHub's merge commit"
+            " lags behind the branch: push again.",
+        )
+
+
+def _of_pull_request(clone: Clone, pull: PullRequest, merge: str) -> str:
     def first_parent(commit: str) -> str | None:
-        parents = clone.parents(commit) if commit and commit != pull.head.sha else []
+        parents = clone.parents(commit) if commit != pull.head.sha else []
         return parents[0] if parents[1:] == [pull.head.sha] else None
 
-    # The event's own `base.sha` can be hours older than what GitHub merged into.
+    head = clone.head()
     if base := first_parent(head):
         return clone.commit(base)
     # The caller checked out the branch, or committed on top. What the target has gained since is no loss.
-    target = first_parent(merge) or pull.base.sha
+    # The event's own `base.sha` can be hours older than what GitHub merged into, so it is the last resort.
+    target = pull.base.sha
+    with suppress(PonensError):
+        target = first_parent(clone.commit(merge)) or target
     if not (target and pull.head.sha):
         raise PonensError("the event does not name the pull request's commits", "Give `base-ref` or `base-trace`.")
     if clone.is_shallow or not commit_of(clone.folder, target):
         clone.fetch([target, pull.head.sha], *clone.depth("--unshallow"))
-    if git(clone.folder, "merge-base", "--is-ancestor", pull.head.sha, head) is None:
-        raise PonensError(
-            f"the checkout ({head[:12]}) does not contain the pull request's head ({pull.head.sha[:12]})",
-            "Run on `pull_request`, and let actions/checkout choose the commit.",
-        )
+    require_head(clone, pull)
     return git_line(clone.folder, "merge-base", target, head) or target
 
 
 def find_base(job: Job, clone: Clone, named: str | None) -> str | None:
     """The commit that `named` or else the event gives as the base, made present. None if there is no such thing."""
     event = job.event
+    if event.pull_request and not named:
+        return clone.complete(_of_pull_request(clone, event.pull_request, job.sha))
     # The first push of a branch or a tag comes from a commit of zeros.
     pushed_from = event.before if event.before and event.before.strip("0") else None
-    revision = named or (event.merge_group.base_sha if event.merge_group else None)
-    if not (revision or event.pull_request or pushed_from):
+    revision = named or (event.merge_group.base_sha if event.merge_group else pushed_from)
+    if not revision:
         return None
-    head = commit_of(clone.folder)
-    if head is None:
-        raise PonensError(
-            f"{clone.folder}: is not a git checkout that this user can read, so the base cannot be found",
-            "Run actions/checkout first (in a container: with git installed, and the folder in `safe.directory`), "
-            "or give `base-trace`.",
-        )
-    if event.pull_request and not revision:
-        return clone.complete(_of_pull_request(clone, event.pull_request, job.sha, head))
-    return clone.complete(clone.commit(revision or pushed_from or head))
+    clone.head()  # Without a checkout, a fetch would fail less clearly.
+    return clone.complete(clone.commit(revision))

@@ -59,6 +59,7 @@ class Event(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Job:
+    event_name: str
     event: Event
     repository: str
     sha: str
@@ -84,6 +85,7 @@ def read_job(environment: Mapping[str, str]) -> Job:
     server, api, graphql = (environment.get(f"GITHUB_{n}_URL", "").rstrip("/") for n in ("SERVER", "API", "GRAPHQL"))
     run = environment.get("GITHUB_RUN_ID", "")
     return Job(
+        event_name=environment.get("GITHUB_EVENT_NAME", ""),
         event=event,
         repository=environment.get("GITHUB_REPOSITORY", ""),
         sha=environment.get("GITHUB_SHA", ""),

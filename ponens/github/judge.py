@@ -9,23 +9,23 @@ from pathlib import Path
 from ponens.errors import PonensError
 from ponens.github.api import Api, Trouble
 from ponens.github.approval import approver
-from ponens.github.base import Clone, find_base
+from ponens.github.base import Clone, find_base, require_head
 from ponens.github.job import Job
-from ponens.github.runner import Level
+from ponens.github.runner import Tell
 from ponens.overview.gate import Findings, decide
 from ponens.overview.view import GateReport
 from ponens.workspace.gating import GateRequest, gather
 from ponens.workspace.reading import DEFAULT_TRACE, Workspace
 
-Tell = Callable[[Level, str], None]
 
-
-def _expand(patterns: Sequence[Path]) -> Iterator[Path]:
+def _expand(patterns: Sequence[Path], base: Path | None) -> Iterator[Path]:
+    """The base's trace is no part of the head, though a pattern may match it."""
+    excluded = os.path.realpath(base) if base else None
     for pattern in patterns:
         if os.path.lexists(pattern) or glob.escape(str(pattern)) == str(pattern):
             yield pattern
-        elif found := sorted(glob.glob(str(pattern), recursive=True)):
-            yield from map(Path, found)
+        elif found := [one for one in glob.glob(str(pattern), recursive=True) if os.path.realpath(one) != excluded]:
+            yield from map(Path, sorted(found))
         else:
             raise PonensError(
                 f"{pattern}: matches no file",
@@ -47,12 +47,18 @@ def _for_a_clone(findings: Findings, request: GateRequest, workspace: Workspace)
 def findings_for(
     request: GateRequest, workspace: Workspace, job: Job, token: str, tell: Tell, progress: Callable[[str], None]
 ) -> Findings:
-    request = replace(request, traces=tuple(dict.fromkeys(_expand(request.traces))))
+    request = replace(request, traces=tuple(dict.fromkeys(_expand(request.traces, request.base))))
+    clone = Clone(workspace.project.root, job.server_url, token)
+    # This event checks out the target unless told otherwise, and naming a base must not make that pass.
+    if job.event.pull_request and job.event_name == "pull_request_target":
+        require_head(clone, job.event.pull_request)
     if not request.base:
-        base = find_base(job, Clone(workspace.project.root, job.server_url, token), request.base_ref)
+        base = find_base(job, clone, request.base_ref)
         request = replace(request, base_ref=base)
         if base is None:
             tell("notice", "This event has no base, so lost evidence was not looked for. `base-ref` names one.")
+        elif base == clone.head():
+            tell("warning", "The base is the commit that is checked out, so no loss can show. Leave `base-ref` out.")
     return _for_a_clone(gather(request, workspace, progress), request, workspace)
 
 

@@ -10,10 +10,9 @@ from ponens.errors import PonensError
 from ponens.github import comment
 from ponens.github.api import Api, Refused, Trouble
 from ponens.github.job import Job, PullRequest, WorkflowRun
-from ponens.github.judge import Tell
 from ponens.github.places import Places
 from ponens.github.relay import pull_requests, report_of
-from ponens.github.runner import SUMMARY_LIMIT, add_summary, set_outputs
+from ponens.github.runner import SUMMARY_LIMIT, Tell, add_summary, set_outputs
 from ponens.overview.gate import UNUSABLE
 from ponens.overview.view import GateReport
 from ponens.render.escaping import code

@@ -2,13 +2,14 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from ponens.errors import PonensError
 from ponens.render.text import plain
 
 Level = Literal["error", "warning", "notice"]
+Tell = Callable[[Level, str], None]
 
 SUMMARY_LIMIT = 1_000_000
 """The runner drops a summary of more than 1 MiB whole."""

@@ -65,6 +65,13 @@ def test_shards_are_merged_from_a_glob(action, github, recorded):
     assert "ponens waive trace.json --base=base.json" in github.only_comment()
 
 
+def test_a_glob_leaves_the_bases_trace_out_of_the_head(command, recorded):
+    (recorded.root / "trace.json").unlink()
+    result = command("*.json")
+    assert result.status == 2
+    assert "matches no file" in result.said("error")
+
+
 def test_the_gates_options_are_passed_on(action, recorded):
     recorded.write({"spec/my file.yaml": recorded.read("bindings.yaml") + "  - {id: new, text: Untested.}\n"})
     where = {"file": "spec/my file.yaml", "root": "."}
@@ -145,6 +152,8 @@ def test_it_installs_itself_apart_from_the_callers_python(action, github, tmp_pa
 
     before = installed(sys.executable)
     result = action(install=True, env={"PIP_USER": "1"})
+    (written,) = tmp_path.glob("*/install.out")
+    assert f"library-path={Path(sys.executable).parents[1]}/lib" in written.read_text()
     assert (result.status, result.changed, installed(sys.executable)) == (0, "", before), result.log
     assert "Gate passed" in github.only_comment()
     (python,) = tmp_path.glob("*/ponens-*/bin/python")

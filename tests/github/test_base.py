@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import sys
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import pytest
 from support.github import DEFAULT, REPOSITORY, Fault
 from support.library import FILES
 from support.project import Project
-from support.runner import pull_request
+from support.runner import LIBRARY_PATH, pull_request
 
 BASIC = base64.b64encode(f"x-access-token:{DEFAULT}".encode()).decode()
 # Tells what the base's tests can see of the job.
@@ -106,6 +107,8 @@ def test_the_token_never_reaches_the_bases_tests_and_the_base_is_cached(action, 
     seen = json.loads(witness.read_text())
     assert "ponens\0github" in seen["parent"] and "GITHUB_EVENT_PATH" in seen["parent"]
     assert not {"GITHUB_OUTPUT", "GITHUB_ENV", "PONENS_TRACE"} & seen["environment"].keys()
+    assert f"LD_LIBRARY_PATH={LIBRARY_PATH}\0" in seen["parent"]
+    assert seen["environment"]["LD_LIBRARY_PATH"] == os.environ.get("LD_LIBRARY_PATH", "")
     files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     for secret in (DEFAULT, BASIC):
         assert secret not in result.log
@@ -154,17 +157,46 @@ def test_a_checkout_of_the_branch_is_compared_with_where_it_forked(action, histo
     assert (result.outputs["base"], result.outputs["lost"]) == (history.fork[:12], "1")
 
 
+def test_a_branch_that_is_ahead_of_the_events_base_is_compared_with_what_it_took_in(action, history, tmp_path):
+    """The branch has merged main, and then dropped what main had gained."""
+    origin = history.origin.copy(tmp_path / "origin")
+    head = origin.write({"bindings.yaml": FILES["bindings.yaml"]}).commit()
+    merge = origin.git("commit-tree", "-p", history.main, "-p", head, "-m", "merge", "HEAD^{tree}")
+    origin.git("update-ref", "refs/pull/7/merge", merge)
+    branch = check_out(origin, head, tmp_path / "branch", "--depth=1")
+    branch.write({"trace.json": history.clone.read("trace.json")})
+    result = action(pull_request(head, history.fork), branch, env={"GITHUB_SHA": merge})
+    assert (result.outputs["base"], result.outputs["lost"]) == (history.main[:12], "2")
+
+
 def test_a_commit_on_top_of_the_merge_keeps_the_base(action, history, clone):
     clone.commit("format")
     assert action().outputs["base"] == history.main[:12]
 
 
-def test_a_checkout_without_the_pull_request_is_refused(action, history, tmp_path):
-    """As on pull_request_target, where the base would be compared with itself and pass."""
+@pytest.mark.parametrize(
+    ("event", "given"),
+    [
+        ("pull_request", {}),
+        ("pull_request_target", {"base_ref": "main"}),
+        ("pull_request_target", {"base_trace": "trace.json"}),
+    ],
+)
+def test_a_checkout_without_the_pull_request_is_refused(action, history, tmp_path, event, given):
+    """The base would be compared with itself, and pass."""
     target = check_out(history.origin, history.main, tmp_path / "target", "--depth=1")
-    result = action(project=target, env={"GITHUB_SHA": history.main})
+    result = action(project=target, env={"GITHUB_SHA": history.main, "GITHUB_EVENT_NAME": event}, **given)
     assert result.status == 2
     assert "does not contain the pull request's head" in result.said("error")
+
+
+def test_pull_request_target_is_judged_when_the_pull_request_is_checked_out(action, history):
+    result = action(env={"GITHUB_SHA": history.main, "GITHUB_EVENT_NAME": "pull_request_target"})
+    assert (result.status, result.outputs["base"]) == (3, history.main[:12])
+
+
+def test_a_base_that_is_the_checkout_itself_is_pointed_out(action):
+    assert "no loss can show" in action({}, base_ref="HEAD", base_command="true").said("warning")
 
 
 def test_a_full_clone_stays_full(action, history, tmp_path):

@@ -16,6 +16,8 @@ from support.github import DEFAULT, NUMBER, user
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
+# What the install step would have found. Another folder is added, because this interpreter may need the present ones.
+LIBRARY_PATH = os.pathsep.join(filter(None, ["/toolcache/lib", os.environ.get("LD_LIBRARY_PATH")]))
 
 
 def pull_request(head, base=""):
@@ -98,6 +100,7 @@ class Runner:
         for step in ACTION["runs"]["steps"]:
             if step["id"] == "install" and not install:
                 context["steps.install.outputs.python"] = sys.executable
+                context["steps.install.outputs.library-path"] = LIBRARY_PATH
             elif "run" in step and status == 0:
                 script, output = (Path(variables["RUNNER_TEMP"], step["id"] + end) for end in (".sh", ".out"))
                 script.write_text(expand(step["run"], context), encoding="utf-8")
