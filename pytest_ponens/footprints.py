@@ -45,6 +45,7 @@ class Footprints:
         self._collected = collected
         self._test_paths = test_paths
         self._known_test_side = {*collected.test_modules, *collected.plugins}
+        self._project_plugins = [path for path in collected.plugins if posixpath.basename(path) != "conftest.py"]
         self._configuration = configuration
         self._test_side: dict[str, bool] = {}
         self._units: dict[Place, Unit] = {}
@@ -138,7 +139,8 @@ class Footprints:
             nodes.append((item.path, BYTES, Use.ITSELF))
         ran: Bits = {}
         used: Bits = {}
-        nearer = [path for path in (item.path, *conftests_above(item.path)) if self.outlines.get(path)]
+        suppliers = (item.path, *conftests_above(item.path), *self._project_plugins)
+        nearer = [path for path in suppliers if self.outlines.get(path)]
         for name, places in watched.fixtures.items() if watched else ():
             nodes += ((*self.unit(place), Use.RAN) for place in places)
             # A fixture of this name may come to be defined nearer to the test.

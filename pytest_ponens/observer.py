@@ -83,6 +83,7 @@ class Observer:
         """By file and line, the inputs that a library's function has read, and may serve from a cache from then on."""
         self._thread = threading.get_ident()
         self._busy: set[int] = set()
+        self._failure: str | None = None
         for module in list(sys.modules.values()):
             if type(module) is ModuleType and (path := self._register(vars(module))):
                 self._journal.add(Imported(path, module.__name__))
@@ -158,8 +159,7 @@ class Observer:
                 activity.blind = activity.blind or SUBPROCESS
             elif filename in self._remembered:
                 activity.recalled.update(self._remembered[filename].get(code.co_firstlineno, ()))
-        if not held:
-            activity.blind = HOOK_TAKEN
+        activity.blind = (activity.blind or self._failure) if held else HOOK_TAKEN
 
     def _resume(self) -> None:
         if self._open and not self._sensor.resume():
@@ -221,8 +221,12 @@ class Observer:
                 handler(self, arguments, frame)
         except Exception as error:
             # Raising would change what the test does. Tests that patch `os` or `open` can get us here.
-            if self._open:
-                self._open[-1].blind = f"observing it failed with {type(error).__name__}"
+            reason = f"observing it failed with {type(error).__name__}"
+            if handler is Observer.on_exec:
+                # A module that was missed stays out of sight for the rest of the run.
+                self._failure = reason
+            elif self._open:
+                self._open[-1].blind = reason
         finally:
             self._busy.discard(thread)
 
@@ -233,7 +237,7 @@ class Observer:
         if not code.co_filename.endswith(".py"):
             self._on_generated(code, frame)
             return
-        if frame.f_code.co_name == "_call_with_frames_removed":
+        if frame.f_code.co_name == "_call_with_frames_removed" and len(frame.f_locals["args"]) > 1:
             self._on_import(code, frame.f_locals["args"][1], frame)
         elif frame.f_code.co_name == "exec_module" and isinstance(module := frame.f_locals.get("module"), ModuleType):
             self._on_import(code, vars(module), frame)

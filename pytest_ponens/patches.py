@@ -40,15 +40,15 @@ class _Module:
         self._containers: list[tuple[str, Collection[object], list[object]]] = []
         self._is_ours = is_ours
         self._name = namespace.get("__name__")
-        self._dictionaries: list[dict[Any, Any]] = []
-        self._others: list[Collection[object]] = []
+        self.dictionaries: list[dict[Any, Any]] = []
+        self.others: list[Collection[object]] = []
         self._add("", namespace)
-        self._snapshot: Snapshot | None = Snapshot(self._dictionaries, self._others)
+        self._snapshot: Snapshot | None = Snapshot(self.dictionaries, self.others)
         self._differences: list[tuple[str, object, bool]] = []
 
     def _add(self, prefix: str, space: dict[str, Any]) -> None:
         self._spaces.append((prefix, space, dict(space)))
-        self._dictionaries.append(space)
+        self.dictionaries.append(space)
         for name, value in self._spaces[-1][2].items():
             kind, key = type(value), f"{prefix}{name}"
             if str(name).startswith("__") or kind is ModuleType:
@@ -66,9 +66,9 @@ class _Module:
             live = container.values() if isinstance(container, dict) else container
             self._containers.append((key, live, list(live)))
             if isinstance(container, dict):
-                self._dictionaries.append(container)
+                self.dictionaries.append(container)
             else:
-                self._others.append(container)
+                self.others.append(container)
 
     def ignore_tests(self) -> None:
         """A test module holds any number of tests, so looking at them all after each one would take quadratic time."""
@@ -107,17 +107,21 @@ class Patches:
         self._is_test_side = is_test_side
         self._modules: dict[str, _Module] = {}
         self._test_modules: dict[str, _Module] = {}
+        self._snapshot: Snapshot | None = None
+        self._differing: list[_Module] = []
         self._described: dict[Unit, tuple[object, str, bool]] = {}
         self._names: set[object] = set()
         self._rewritten: dict[tuple[str, str], tuple[object, str, object]] = {}
 
     def watch(self, path: str, namespace: dict[str, Any]) -> None:
         self._names.add(namespace.get("__name__"))
+        self._snapshot = None
         self._modules[path] = _Module(path, namespace, lambda kind: vars(kind).get("__module__") in self._names)
 
     def holds_tests(self, path: str) -> None:
         """From now on, look at this module only when asked for it by name."""
         if module := self._modules.pop(path, None):
+            self._snapshot = None
             module.ignore_tests()
             self._test_modules[path] = module
 
@@ -146,7 +150,14 @@ class Patches:
 
     def current(self, paths: Iterable[str]) -> list[Replaced]:
         """What is replaced in the modules that hold no tests, and in those of these paths that do."""
-        modules = [*self._modules.values(), *(self._test_modules[path] for path in paths if path in self._test_modules)]
+        if self._snapshot is None or self._snapshot.has_changed():
+            watched = list(self._modules.values())
+            self._snapshot = self._snapshot or Snapshot(
+                [one for module in watched for one in module.dictionaries],
+                [one for module in watched for one in module.others],
+            )
+            self._differing = [module for module in watched if module.differences()]
+        modules = [*self._differing, *(self._test_modules[path] for path in paths if path in self._test_modules)]
         found = []
         for unit, value, in_place in self._changes(modules):
             # A product's caches stay changed for the rest of the run, and describing them after each test is slow.

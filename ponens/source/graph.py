@@ -73,6 +73,11 @@ class Graph:
                 if part.mixes:
                     self._mixed_in.update(chain[-1] for chain in part.header)
                 self._mentioned |= part.attributes
+        self._written_at_import: dict[str, set[str]] = defaultdict(set)
+        for path in outlines:
+            ran = (node[:2] for node in observed.at_import.get(path, ()) if node[2] is Use.RAN and node[1] != IMPORT)
+            for name in (name for unit in ((path, IMPORT), *ran) for name in self.part(*unit).writes):
+                self._written_at_import[name].add(path)
 
     def part(self, path: str, key: str) -> Part:
         found = self.outlines.get(path)
@@ -117,6 +122,9 @@ class Graph:
         remembers = use is Use.MAY_HAVE_RUN or part.keeps_state or part.cached
         inner = Use.MAY_HAVE_RUN if remembers else Use.NAMED
         yield path, IMPORT, Use.RAN
+        if owner := key.rpartition(".")[0]:
+            # A property of the same name would intercept what a method stores.
+            yield from ((path, f"{owner}.{name}", Use.NEEDED) for name in part.writes)
         owner = key
         while owner := owner.rpartition(".")[0]:
             yield path, owner, Use.NAMED
@@ -165,6 +173,8 @@ class Graph:
         if use >= Use.NAMED and "." not in key:
             # An earlier test may have called one of these and left its mark.
             yield from ((path, writer, Use.MAY_HAVE_RUN) for writer in self._writers.get((path, key), ()))
+            # So may a module that only other tests import, as when it fills a registry.
+            yield from ((other, IMPORT, Use.RAN) for other in self._written_at_import.get(key, ()))
 
     def _attributes(self, part: Part, use: Use) -> list[Node]:
         known = self._by_attribute

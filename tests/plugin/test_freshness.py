@@ -155,6 +155,8 @@ PRODUCT = {
         class Gift(Kind):
             NAME = "gift"
     """,
+    "shop/hooks.py": "HOOKS = []\ndef register(name):\n    HOOKS.append(name)\n",
+    "shop/extension.py": "from shop.hooks import register\nregister('audit')\n",
     "shop/masked.py": "def masked():\n    return 17\n",
     "shop/reader.py": """
         from pathlib import Path
@@ -219,7 +221,7 @@ PRODUCT = {
     "tests/test_0_unbound.py": """
         import templating
 
-        from shop import caches
+        from shop import caches, extension
 
 
         def test_warms_everything(ledger):
@@ -271,6 +273,7 @@ TESTS = {
     """,
     "generated": "import shop.runtime\ndef test():\n    exec('from shop.runtime import GREETING, unused_by_it')",
     "registry": "from shop.registry import KINDS\ndef test():\n    assert list(KINDS) == ['gift']",
+    "hooks": "from shop.hooks import HOOKS\ndef test():\n    assert HOOKS == ['audit']",
     "absent": "from shop.reader import override\ndef test():\n    assert override() is None",
     "listing": """
         import os, pytest
@@ -364,6 +367,8 @@ BREAKING = [
     ("shop/runtime.py", "'hi'", "'ho'", {"generated"}, "GREETING in shop/runtime.py changed"),
     ("shop/runtime.py", "unused_by_it", "other", {"generated"}, "unused_by_it in shop/runtime.py is gone"),
     ("shop/registry.py", '"gift"', '"sale"', {"registry"}, "Gift.NAME in shop/registry.py changed"),
+    ("shop/extension.py", "'audit'", "'other'", {"hooks"}, "the top level of shop/extension.py changed"),
+    ("shop/classes.py", "    def paint", "    @property\n    def handlers", {"handed_on"}, "Door.handlers"),
     ("shop/rate.txt", "0.02", "0.05", {"data"}, "shop/rate.txt changed"),
     ("shop/override.txt", None, "now there\n", {"absent"}, "shop/override.txt changed"),
     ("shop/page.html", "hello", "bye", {"template"}, "shop/page.html changed"),
