@@ -36,7 +36,7 @@ inputs:
     description: Whether to comment on the pull request.
     default: "true"
   comment-key:
-    description: There is one comment for each key. By default the working directory.
+    description: There is one comment for each key. By default the project's folder.
   comment-from:
     description: In a workflow_run workflow, the artifact whose report to post. The gate itself does not run.
   token:

@@ -57,7 +57,7 @@ def _publish(publisher: Publisher, outcome: Outcome, places: Places | None, over
 @click.command()
 @gate_options
 @click.option("--comment/--no-comment", default=True, help="Whether to comment on the pull request.  [default: yes]")
-@click.option("--comment-key", metavar="KEY", help="There is one comment per key.  [default: the working directory]")
+@click.option("--comment-key", metavar="KEY", help="There is one comment per key.  [default: the project's folder]")
 @click.option("--require-approval", is_flag=True, help="Count waivers only once the head commit is approved.")
 @click.option("--overview", type=PATH, help="Where to save the report as JSON.  [default: under RUNNER_TEMP]")
 @click.option("--comment-from", metavar="ARTIFACT", help="On workflow_run: only post the report that run uploaded.")
@@ -91,7 +91,9 @@ def github(
         os.environ["LD_LIBRARY_PATH"] = callers_library_path
     job = _job()
     api = Api(job, token)
-    publisher = Publisher(job, api, comment_key, _tell)
+    # The projects of one repository get a comment each without being told.
+    root = request.cwd or (request.file.parent if request.file else Path())
+    publisher = Publisher(job, api, comment_key or job.folder(root), _tell)
     if comment_from:
         if job.event.workflow_run is None:
             raise PonensError("`comment-from` needs a workflow_run event", "Leave it out of the workflow that tests.")

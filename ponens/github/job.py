@@ -69,6 +69,11 @@ class Job:
     graphql_url: str
     workspace: Path
 
+    def folder(self, path: Path) -> str:
+        """As seen from the workspace. Nothing for the workspace itself, or for a folder outside it."""
+        real = Path(os.path.realpath(path))
+        return "/".join(real.relative_to(self.workspace).parts) if real.is_relative_to(self.workspace) else ""
+
     def url(self, path: str) -> str | None:
         """The address of a page of the repository."""
         return f"{self.server_url}/{self.repository}/{path}" if self.server_url and self.repository else None

@@ -1,6 +1,5 @@
 """Putting a verdict, or the lack of one, where people and later steps will look. Nothing here can change it."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -46,22 +45,11 @@ def _markdown(outcome: Outcome, layout: Layout) -> str:
 class Publisher:
     job: Job
     api: Api
-    given_key: str | None
+    key: str
     tell: Tell
 
-    @property
-    def _folder(self) -> str:
-        """The working directory, or nothing if that is the workspace."""
-        here = Path(os.path.realpath("."))
-        return "/".join(here.relative_to(self.job.workspace).parts) if here.is_relative_to(self.job.workspace) else ""
-
-    @property
-    def _key(self) -> str:
-        """The projects of one repository get a comment each without being told."""
-        return self.given_key or self._folder
-
     def _layout(self, places: Places | None) -> Layout:
-        layout = Layout(subject=code(self._key[:100]), folder=code(self._folder))
+        layout = Layout(subject=code(self.key[:100]), folder=code(self.job.folder(Path())))
         return replace(layout, link=places.link) if places else layout
 
     @contextmanager
@@ -95,7 +83,7 @@ class Publisher:
             footer=f"<sub>pytest-ponens{commit}{note} &middot; {summary}</sub>",
             fuller=f"The {summary} has more.",
         )
-        post = comment.Post(pull, run_id, self._key, _markdown(outcome, layout))
+        post = comment.Post(pull, run_id, self.key, _markdown(outcome, layout))
         with self._warning("The comment was not posted, and the report is in the job summary"):
             try:
                 self.outputs({"comment-url": comment.publish(self.api, post)})

@@ -56,6 +56,14 @@ def test_each_key_has_a_comment_of_its_own(action, command, github):
     ]
 
 
+def test_one_projects_pass_does_not_replace_anothers_block(command, github, recorded, tmp_path):
+    other = recorded.copy(tmp_path / "other").edit(*REWORDED)
+    other.copy(recorded.root / "other")
+    assert command("--file=other/bindings.yaml").status == command("--cwd=other").status == 3
+    command()
+    assert ["Gate blocked" in comment["body"] for comment in github.comments] == [True, False]
+
+
 def test_a_post_that_times_out_after_succeeding_is_not_repeated(command, github, monkeypatch):
     monkeypatch.setattr("ponens.github.api.TIMEOUT", 1)
     finished = threading.Event()
