@@ -19,7 +19,7 @@ from ponens.render.text import run_summary
 from ponens.trace.model import Trace
 from ponens.trace.storage import open_or_create, utc_now, write_trace
 from ponens.trace.store import Definitions, Run
-from ponens.workspace.gating import examine
+from ponens.workspace.examining import examine
 from ponens.workspace.inputs import Inputs
 from ponens.workspace.reading import Workspace
 from ponens.workspace.recording import Recorder, new_run

@@ -6,7 +6,8 @@ from ponens.cli.console import say, say_json, wants_colour
 from ponens.cli.options import cwd_option, file_option, json_option, many_traces
 from ponens.overview.suggestions import Suggester
 from ponens.render.explain import explain_text, explanation
-from ponens.workspace.gating import GateRequest, examine
+from ponens.workspace.examining import examine
+from ponens.workspace.gating import GateRequest
 from ponens.workspace.reading import open_traces
 
 

@@ -1,6 +1,7 @@
 """The trace of a base revision: the one committed there, one from the cache, or a new recording."""
 
 import os
+import posixpath
 import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from ponens.trace.storage import create_empty_trace, encode, open_trace
 from ponens.trace.store import RECORD_AGAIN, Run
 from ponens.workspace.checkout import checked_out, environment_for, resolve, run_in
 from ponens.workspace.git import git, git_line
+from ponens.workspace.project import Project
 from ponens.workspace.reading import DEFAULT_TRACE, Workspace, default_file, open_workspace
 from ponens.workspace.redaction import Redactor
 
@@ -80,11 +82,20 @@ def _recipes(head: Trace) -> list[_Recipe]:
     return sorted(needed) or [_Recipe(".", "", ())]
 
 
-def _committed(workspace: Workspace, commit: str, paths: Sequence[Path]) -> Iterator[Trace]:
-    for path in paths or [DEFAULT_TRACE]:
-        name = f"{commit}:./{workspace.project.relative(path)}"
-        if data := git(workspace.project.root, "cat-file", "blob", name):
-            source = f"{path} at {commit[:12]}"
+def _deleted_beside(project: Project, commit: str, names: Sequence[str]) -> list[str]:
+    """JSON files that the base has in the traces' folders and the head has not. A glob would miss them silently."""
+    folders = {posixpath.dirname(name) or "." for name in names if project.contains(name)}
+    listed = (git(project.root, "ls-tree", "-z", "--name-only", commit, f"{folder}/") for folder in sorted(folders))
+    found = (os.fsdecode(name) for listing in listed for name in (listing or b"").split(b"\0"))
+    return [name for name in found if name.endswith(".json") and not (project.root / name).exists()]
+
+
+def _committed(project: Project, commit: str, paths: Sequence[Path]) -> Iterator[Trace]:
+    names = [project.relative(path) for path in paths or [DEFAULT_TRACE]]
+    for name in dict.fromkeys([*names, *_deleted_beside(project, commit, names)]):
+        data = git(project.root, "cat-file", "blob", f"{commit}:./{name}")
+        if data and (name in names or (b'"trace_id"' in data and b'"artifacts"' in data)):
+            source = f"{name} at {commit[:12]}"
             yield Trace(parse_json(data, source, RECORD_AGAIN), source)
 
 
@@ -151,7 +162,7 @@ def _record(
     return Unrecorded(commit, why) if (why := _doubt(trace)) else trace
 
 
-def _command(text: str | None) -> list[str]:
+def _command(text: str | None, project: Project) -> list[str]:
     try:
         program, *arguments = shlex.split(text or "pytest")
     except ValueError:
@@ -159,7 +170,11 @@ def _command(text: str | None) -> list[str]:
             f"--base-command {text!r} is not a command", "Close its quotes; it runs without a shell."
         ) from None
     # A relative path, such as .venv/bin/pytest, means the caller's file and not the work tree's.
-    found = shutil.which(program)
+    # uv and Poetry leave their environment off PATH.
+    environments = (
+        folder / ".venv" / scripts for folder in (project.root, project.top) for scripts in ("bin", "Scripts")
+    )
+    found = shutil.which(program, path=os.pathsep.join([*os.get_exec_path(), *map(str, environments)]))
     return [os.path.abspath(found) if found else program, *arguments]
 
 
@@ -177,7 +192,7 @@ def base_at(
     """The commit that `revision` names, and its trace. `paths` are the head's traces."""
     project = workspace.project
     commit = resolve(project, revision)
-    recipes, committed = _recipes(head), list(_committed(workspace, commit, paths))
+    recipes, committed = _recipes(head), list(_committed(project, commit, paths))
     place = (
         project.relative(project.top),
         project.root.name if project.root != project.top else "",
@@ -198,7 +213,7 @@ def base_at(
             ):
                 return commit, _merged(committed, commit)
         progress(f"recording the base {commit[:12]} with `{command or 'pytest'}`")
-        recorded = _record(workspace, root, commit, _command(command), recipes)
+        recorded = _record(workspace, root, commit, _command(command, project), recipes)
     if isinstance(recorded, Unrecorded):
         return commit, recorded
     trace = _merged([recorded, *map(without_pytest, committed)], commit)

@@ -1,22 +1,21 @@
-"""Gathering what the gate decides on."""
+"""The gate's options, and gathering what it decides on, the base included."""
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ponens.bindings.model import Requirement
 from ponens.bindings.regressions import PREFIX
 from ponens.bindings.waivers import read_waivers
-from ponens.overview.build import build_overview, with_implicit
+from ponens.overview.build import with_implicit
 from ponens.overview.evidence import recorded_requirements
 from ponens.overview.facts import Facts
 from ponens.overview.gate import Comparison, Findings, Rules
 from ponens.overview.integrity import find_losses, states_as_recorded
-from ponens.overview.policies import current_evaluations
 from ponens.trace.model import Trace
 from ponens.trace.storage import open_trace
 from ponens.workspace.base import Progress, Unrecorded, base_at
+from ponens.workspace.examining import examine
 from ponens.workspace.reading import Workspace, default_file, open_traces, open_workspace
 
 
@@ -47,14 +46,6 @@ class GateRequest:
             f"--{name}={value}" for name, value in (given | {"base-command": self.base_command}).items() if value
         ]
         return shlex.join(["ponens", "waive", *map(str, self.traces), *options]) + ' --reason "..."'
-
-
-def examine(workspace: Workspace, trace: Trace, only: Sequence[str] = (), *, detailed: bool = False) -> Findings:
-    """The findings without a base."""
-    facts, evaluations = workspace.facts(trace), current_evaluations(trace)
-    stated = workspace.bindings.requirements
-    overview = build_overview(trace, stated, facts, evaluations=evaluations, only=only, detailed=detailed)
-    return Findings(overview, facts, evaluations)
 
 
 def _stated(workspace: Workspace, head: Trace) -> list[Requirement]:

@@ -1,5 +1,6 @@
 """`--base-ref`, in real repositories."""
 
+import shutil
 import sys
 
 import pytest
@@ -100,3 +101,19 @@ def test_revisions_that_are_not_there(committed, project, tmp_path):
 def test_an_invalid_base_trace(recorded):
     done = recorded.write({"base.json": "{"}).ponens("gate", "--base", "base.json")
     assert (done.status, done.err.startswith("error: base.json")) == (2, True)
+
+
+def test_a_committed_trace_that_was_deleted_is_missed(committed):
+    signed = ("--requirement=renewals", "--oracle=attestor", '--target={"signer": "the librarian"}')
+    assert committed.ponens("verify", "signed.json", *signed).status == 0
+    committed.write({"settings.json": "[]"}).commit()
+    committed.git("rm", "signed.json", "settings.json")
+    assert kinds(committed.gate(*REF)) == ["result_gone"]
+
+
+def test_pytest_is_found_in_an_environment_that_is_not_activated(committed, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    (committed.root / ".venv/bin").mkdir(parents=True)
+    (committed.root / ".venv/bin/pytest").symlink_to(shutil.which("pytest"))
+    assert committed.ponens("gate", *REF, env={"PATH": str(tmp_path / "bin")}).status == 0

@@ -9,6 +9,7 @@ from ponens.overview.build import build_overview
 from ponens.overview.evidence import recorded_requirements
 from ponens.overview.facts import Facts
 from ponens.overview.integrity.bound import BoundTest, Side
+from ponens.overview.integrity.checks import changed_checks
 from ponens.overview.integrity.kept import lost_tests
 from ponens.overview.integrity.policies import policy_losses
 from ponens.overview.integrity.records import record_losses
@@ -49,12 +50,8 @@ def find_losses(
     with gc_paused():
         old, new = Side(base, before, as_recorded), Side(head, after, facts or as_recorded)
         tests = lost_tests(old, new, dict(_owed(old, new, is_first_file)))
-    return [
-        *requirement_losses(compared, after),
-        *tests,
-        *record_losses(base, head, before),
-        *policy_losses(base, head),
-    ]
+    others = (*changed_checks(base, head), *record_losses(base, head, before), *policy_losses(base, head))
+    return [*requirement_losses(compared, after), *tests, *others]
 
 
 def states_as_recorded(trace: Trace) -> dict[str, State]:

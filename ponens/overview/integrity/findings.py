@@ -83,8 +83,8 @@ class Findings:
     def __init__(self) -> None:
         self._findings: dict[object, Finding] = defaultdict(Finding)
 
-    def add(self, causes: Sequence[Cause], test: str, requirements: Iterable[str]) -> None:
-        """All that is wrong with one test."""
+    def add(self, causes: Sequence[Cause], test: str | None, requirements: Iterable[str]) -> None:
+        """All that is wrong with one test, or with one check by another oracle."""
         change = next((cause for cause in causes if cause.kind in _CHANGES), None)
         for cause in causes:
             root = change if change and cause.echo and not cause.is_patch else cause
@@ -92,7 +92,7 @@ class Findings:
             finding.causes[root] = None
             finding.consequences += [] if root is cause else [cause]
             finding.requirements.update(requirements)
-            finding.tests.add(test)
+            finding.tests.update([test] if test else ())
 
     def _fold_patches(self) -> Iterator[Finding]:
         """A mock in a new fixture is both a change and a patch."""
