@@ -28,6 +28,8 @@ from libraries import VERSIONS, Copy, environment, working_copy
 
 Command = Callable[[], CompletedProcess[str]]
 TESTS_PER_FILE = 100
+# pytest-testmon crashes on the template that this test loads, whose name has no extension.
+_LEFT_OUT = "--deselect=tests/test_loader.py::TestLoaders::test_filesystem_loader_overlapping_names"
 
 
 class Cost(NamedTuple):
@@ -64,11 +66,11 @@ def _forget(copy: Copy, *, caches: bool) -> None:
 def speed(options: argparse.Namespace) -> None:
     with working_copy("jinja2") as copy:
         commands: dict[str, Command] = {
-            "plain pytest": copy.pytest,
-            "pytest-testmon": lambda: copy.pytest("-p", "testmon.pytest_testmon", "--testmon"),
-            "pytest-ponens": copy.record,
+            "plain pytest": lambda: copy.pytest(_LEFT_OUT),
+            "pytest-testmon": lambda: copy.pytest(_LEFT_OUT, "-p", "testmon.pytest_testmon", "--testmon"),
+            "pytest-ponens": lambda: copy.record(_LEFT_OUT),
         }
-        passed = re.findall(r"(\d+) passed", copy.record().stdout)[-1]
+        passed = re.findall(r"(\d+) passed", copy.record(_LEFT_OUT).stdout)[-1]
         size = (copy.root / "trace.json").stat().st_size
         print(f"Jinja {VERSIONS['jinja2']}, {passed} tests; the trace takes {size / int(passed):,.0f} bytes per test")
         for title, caches in (("with bytecode and .pytest_cache", False), ("in a fresh checkout", True)):
