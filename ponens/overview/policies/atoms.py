@@ -1,11 +1,14 @@
 """What a bare name in a formula means."""
 
 import difflib
+from collections.abc import Collection
 from functools import cached_property
 
 from ponens.overview.policies.formula import Unevaluable
-from ponens.overview.policies.timeline import Timeline, Truth, standard
-from ponens.trace.vocabulary import MODEL_TYPES, RESULT_TYPES
+from ponens.overview.policies.timeline import Action, Timeline, Truth, standard
+from ponens.overview.results import read_result
+from ponens.trace.model import Artifact
+from ponens.trace.vocabulary import FAILING, MODEL_TYPES, ORACLE_TYPES, PASSING, RESULT_TYPES, STRENGTHS, strength_rank
 
 _EVENTS = {
     "start_event": ("trigger", ("TaskReceived", "TriggeredByEvent")),
@@ -34,6 +37,12 @@ _USUAL_TYPES = frozenset(
 )
 
 
+def refuse_misspelling(name: str, known: Collection[str], lacks: str) -> None:
+    """A misspelt premise never holds, and its policy would pass for ever."""
+    if name not in known and (close := difflib.get_close_matches(name, known, n=1, cutoff=0.87)):
+        raise Unevaluable(f"{lacks} `{name}`; did you mean `{close[0]}`?")
+
+
 class Atoms:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
@@ -60,14 +69,34 @@ class Atoms:
     def of_type(self, name: str) -> Truth:
         wanted = standard(name)
         truth = [wanted in types for types in self._types]
-        # A misspelt premise never holds, and its policy would pass for ever.
-        is_strange = not any(truth) and name not in _USUAL_TYPES
-        if is_strange and (close := difflib.get_close_matches(name, _USUAL_TYPES, n=1, cutoff=0.87)):
-            raise Unevaluable(f"nothing has the type `{name}`; did you mean `{close[0]}`?")
+        if not any(truth):
+            refuse_misspelling(name, _USUAL_TYPES, "nothing has the type")
         return truth
 
     def with_status(self, status: str) -> Truth:
-        return [any(one.payload.status == status for one in outputs) for outputs in self._timeline.outputs]
+        truth = [any(one.payload.status == status for one in outputs) for outputs in self._timeline.outputs]
+        if not any(truth):
+            refuse_misspelling(status, {*PASSING, *FAILING, "unknown", "error"}, "nothing has the status")
+        return truth
+
+    def filled(self, field: str) -> Truth:
+        if not any(field in action for action in self._timeline.raw):
+            refuse_misspelling(field, Action.__struct_fields__, "no action has the field")
+        return [isinstance(text := action.get(field), str) and bool(text) for action in self._timeline.raw]
+
+    def attributed(self, function: str, argument: str) -> Truth:
+        """Whether an action put out a result from this oracle, from this type of oracle, or at least this strong."""
+        choices = {"strength_at_least": STRENGTHS, "oracle_type": ORACLE_TYPES}.get(function)
+        if choices and argument not in choices:
+            raise Unevaluable(f"`{function}` takes one of {', '.join(choices)}")
+
+        def holds(artifact: Artifact) -> bool:
+            result, oracle = read_result(artifact), artifact.payload.oracle
+            if function == "strength_at_least":
+                return result.verdict != "neither" and result.rank <= strength_rank(argument)
+            return argument == (result.oracle if function == "produced_by" else oracle and oracle.oracle_type)
+
+        return [any(map(holds, outputs)) for outputs in self._timeline.outputs]
 
     def _last_status(self, artifact_type: str, field: str, status: str) -> Truth:
         truth = []

@@ -7,9 +7,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ponens.files import Json
-from ponens.overview.policies.atoms import Atoms
+from ponens.overview.policies.atoms import Atoms, refuse_misspelling
 from ponens.overview.policies.formula import (
     Atom,
+    Attributed,
     Chain,
     Count,
     Every,
@@ -22,7 +23,7 @@ from ponens.overview.policies.formula import (
     UsesModel,
 )
 from ponens.overview.policies.timeline import Timeline, Truth
-from ponens.trace.vocabulary import SEVERITIES
+from ponens.trace.vocabulary import RESIDUAL_KINDS, RESIDUAL_STATUSES, SEVERITIES
 
 MAX_PASSES = 10_000
 
@@ -35,6 +36,8 @@ _ORDER: dict[str, Callable[[int, int], bool]] = {
     ">=": operator.ge,
 }
 _CONNECTIVES: dict[str, Callable[[bool, bool], bool]] = {"&&": operator.and_, "||": operator.or_, "->": operator.le}
+_LISTS = ("actions", "artifacts", "goals", "residuals", "policies", "policy_evaluations", "reference_artifacts")
+_VOCABULARIES = {"severity": SEVERITIES, "kind": RESIDUAL_KINDS, "status": RESIDUAL_STATUSES}
 Answers = Mapping[Field, bool]
 
 
@@ -69,6 +72,15 @@ def _answer(test: Field, item: object) -> bool:
     if text not in SEVERITIES or wanted not in SEVERITIES:
         return False
     return _ORDER[test.operator](-SEVERITIES.index(text), -SEVERITIES.index(wanted))
+
+
+def _check_spelling(test: Field, items: list[object]) -> None:
+    records, wanted = [item for item in items if isinstance(item, dict)], (test.value or "").lower()
+    refuse_misspelling(test.field, {*_VOCABULARIES, *(key for one in records for key in one)}, "no item has the field")
+    if test.operator not in (None, "=", "!=") and wanted not in SEVERITIES:
+        raise Unevaluable(f"`{test.operator}` orders only the severities: {', '.join(reversed(SEVERITIES))}")
+    if not any(str(one.get(test.field)).lower() == wanted for one in records):
+        refuse_misspelling(wanted, _VOCABULARIES.get(test.field, ()), f"no item has the {test.field}")
 
 
 def _since_last(wanted: Truth, boundary: Truth) -> Iterator[bool]:
@@ -110,12 +122,13 @@ class Evaluator:
                 rows = zip(self._atoms.of_type(name), *columns, strict=True)
                 return Value(False, [is_type and any(others) for is_type, *others in rows])
             case Filled(field):
-                texts = (action.get(field) for action in self._timeline.raw)
-                return Value(False, [isinstance(text, str) and bool(text) for text in texts])
+                return Value(False, self._atoms.filled(field))
             case UsesModel(model):
                 requests = (action.request for action in self._timeline.actions)
                 is_named = model in self._models
                 return Value(False, [is_named or bool(one and one.reference_model_id == model) for one in requests])
+            case Attributed(function, argument):
+                return Value(False, self._atoms.attributed(function, argument))
             case Field():
                 return self._always(answers[formula])
             case Prefix(name, operand):
@@ -146,6 +159,7 @@ class Evaluator:
         trace = self._timeline.trace
         if collection == "residuals":
             return list(self._residuals())
+        refuse_misspelling(collection, {*_LISTS, *trace.document}, "the record has no list")
         items = trace.document.get(collection) or []
         if not isinstance(items, list):
             raise Unevaluable(f"`{collection}` is not a list")
@@ -164,6 +178,8 @@ class Evaluator:
         """Items that answer the body's questions alike are one case, so a long list costs no more passes."""
         if formula not in self._known_cases:
             items = self._items(formula.collection)
+            for test in formula.tests:
+                _check_spelling(test, items)
             self._known_cases[formula] = {tuple(_answer(test, item) for test in formula.tests) for item in items}
         return self._known_cases[formula]
 
@@ -187,6 +203,19 @@ class Evaluator:
                 return 1 + self._passes(operand)
         return 1
 
+    def _needs_an_action(self, formula: Formula) -> bool:
+        """Whether a part that is about one action stands outside every `G`, `F` and `count`, where there is none."""
+        match formula:
+            case Atom(name):
+                return self._atoms.event(name) is None
+            case Prefix("!", operand) | Every(body=operand):
+                return self._needs_an_action(operand)
+            case Chain(name, operands):
+                return name == "S_last" or any(map(self._needs_an_action, operands))
+            case Prefix("G" | "F") | Count() | Field():
+                return False
+        return True
+
     def find(self, formula: Formula) -> Finding:
         if self._passes(formula) > MAX_PASSES:
             raise Unevaluable(f"its quantifiers need more than the limit of {MAX_PASSES:,} passes over the record")
@@ -197,7 +226,10 @@ class Evaluator:
         else:
             premise, held, applicable = self._always(True), self._value(body, {}), True
         if body is formula:
-            return Finding(held.whole or not premise.whole, premise.whole)
+            holds = held.whole or not premise.whole
+            if holds and self._needs_an_action(formula):
+                raise Unevaluable("part of it is about one action, and is read at none; put G(...) or F(...) around it")
+            return Finding(holds, premise.whole)
         rows = zip(self._timeline.actions, premise.each, held.each, strict=True)
         counted = [(action.id, holds) for action, applies, holds in rows if applies]
         violating = [name for name, holds in counted if not holds]

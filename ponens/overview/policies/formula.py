@@ -38,6 +38,14 @@ class UsesModel:
 
 
 @dataclass(frozen=True, slots=True)
+class Attributed:
+    """`produced_by(crosshair)`, `oracle_type(reasoner)` or `strength_at_least(tests)`."""
+
+    function: str
+    argument: str
+
+
+@dataclass(frozen=True, slots=True)
 class Field:
     """A test of a quantified variable. With no operator it asks whether the field is set; an empty value is None."""
 
@@ -77,7 +85,7 @@ class Every:
     """All that the body asks about the variable."""
 
 
-Formula = Atom | Typed | Filled | UsesModel | Field | Prefix | Chain | Count | Every
+Formula = Atom | Typed | Filled | UsesModel | Attributed | Field | Prefix | Chain | Count | Every
 
 _TOKEN = re.compile(r"""->|\|\||&&|\\/|/\\|[!<>]=|\w+(?:-\w+)*|"[^"]*"|'[^']*'|\S""")
 _SPELLINGS = {
@@ -194,10 +202,10 @@ class _Parser:
             if not re.fullmatch(r"[0-9]{1,18}", self._next):
                 self._refuse("a whole number")
             return Count(operand, operator, int(self._name("a whole number")))
-        if name == "ref_model":
-            model = self._value()
+        if name in ("ref_model", "produced_by", "oracle_type", "strength_at_least"):
+            argument = self._value()
             self._expect(")")
-            return UsesModel(model)
+            return UsesModel(argument) if name == "ref_model" else Attributed(name, argument)
         if not name[0].isupper():
             raise Unevaluable(f"the function `{name[:40]}` is not supported")
         arguments = [self._binary()]

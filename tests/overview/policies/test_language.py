@@ -157,7 +157,7 @@ def test_a_lineage_may_be_as_long_as_the_trace():
         ("∀ r ∈ residuals → r.kind = 'ASSUMPTION' || r.suggested_check", "passed"),
         ("∀ r ∈ residuals . r.suggested_check ≠ ∅", "failed"),
         ("∀ r ∈ residuals . r.owner = ∅", "passed"),
-        ("∀ r ∈ residuals . r.kind > assumption", "failed"),
+        ("∀ r ∈ residuals . r.kind > low", "failed"),
         ("∀ r ∈ residuals . r.severity >= high -> F GitCommit", "failed"),
         ("∀ r ∈ residuals . r.status = open", "passed"),
         ("∀ r ∈ residuals . r.kind != unverified", "failed"),
@@ -176,6 +176,22 @@ def test_quantifiers(formula, status):
         ],
     )
     assert checked(formula, trace)["status"] == status
+
+
+def test_a_policy_can_choose_the_engine_and_the_strength():
+    def result(name, status, oracle, kind, strength):
+        attributed = {"id": oracle, "oracle_type": kind, "evidence_strength": strength}
+        return artifact(name, "VerificationResult", status=status, oracle=attributed)
+
+    results = [
+        result("a", "proved", "crosshair", "reasoner", "proof"),
+        result("b", "passed", "smoke", "tester", "tests"),
+        result("c", "unknown", "codelogician", "reasoner", "proof"),
+    ]
+    trace = document(*({"type": "Verify", "outputs": [name]} for name in "abc"), "GitCommit", artifacts=results)
+    assert where("produced_by(crosshair)", trace) == where("strength_at_least(sat)", trace) == [1]
+    assert where("oracle_type(reasoner)", trace) == [1, 3]
+    assert where("strength_at_least(tests)", trace) == [1, 2]
 
 
 def test_a_long_list_is_within_the_limit_on_passes():
@@ -215,9 +231,19 @@ def test_says_where_a_rule_held_and_where_it_did_not():
         ("action U A", "`U` at column 8 is not supported"),
         ("∃ r ∈ residuals . r.kind", "`∃` at column 1 is not supported"),
         ("G(A ∈ {A})", "`∈` at column 5 is not supported"),
-        ("G(!strength_at_least(proof))", "`strength_at_least` is not supported"),
+        ("G(!conforms_to(rules))", "`conforms_to` is not supported"),
+        ("G(!strength_at_least(proved))", "takes one of proof, sat"),
         ("G(action || evidence_current)", "`evidence_current` is not supported"),
         ("G(GitComit -> P RunTests)", "did you mean `GitCommit`?"),
+        ("G(!Verify(refutd))", "did you mean `refuted`?"),
+        ("G(rationle != EMPTY -> A)", "did you mean `rationale`?"),
+        ("∀ r ∈ residual . r.kind", "did you mean `residuals`?"),
+        ("∀ r ∈ residuals . r.severty != critical", "did you mean `severity`?"),
+        ("∀ r ∈ residuals . r.severity != critcal", "did you mean `critical`?"),
+        ("∀ a ∈ actions . !(a.id > 0)", "orders only the severities"),
+        ("!A", "put G(...) or F(...) around it"),
+        ("A -> F GitCommit", "put G(...) or F(...) around it"),
+        ("∀ a ∈ actions . !P B", "put G(...) or F(...) around it"),
         pytest.param("(" * 3000 + "A" + ")" * 3000, "nested deeper than the limit", id="parentheses"),
         pytest.param("!" * 3000 + "A", "nested deeper than the limit", id="negations"),
         pytest.param("A || " * 3000 + "A", "longer than the limit", id="long"),
@@ -231,7 +257,7 @@ def test_what_cannot_be_evaluated_is_unknown(formula, note):
 
 
 def test_the_deepest_formula_that_is_allowed_can_be_evaluated():
-    formula = "A -> A || A && A S_last G(" * (MAX_DEPTH - 1) + "A" + ")" * (MAX_DEPTH - 1)
+    formula = "G(" + "A -> A || A && A S_last G(" * (MAX_DEPTH - 2) + "A" + ")" * (MAX_DEPTH - 1)
     assert checked(formula, document("A"))["status"] == "passed"
 
 
