@@ -3,19 +3,24 @@
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from traceback import format_exception_only
 from types import TracebackType
 from typing import Any, Self
+
+import msgspec
 
 from ponens.errors import PonensError, suggest
 from ponens.files import Json, digest_of, locked
 from ponens.objects import externalize, put_object
 from ponens.oracles.contract import ACTIONS, Oracle, standard_type
-from ponens.oracles.honesty import consult
+from ponens.oracles.honesty import consult, results_among, summary_of
 from ponens.oracles.registry import resolve
+from ponens.overview.policies.timeline import Action
 from ponens.trace.append import Appender
 from ponens.trace.merge import merge_traces
-from ponens.trace.model import Trace
+from ponens.trace.model import Artifact, Goal, Trace
 from ponens.trace.storage import create_empty_trace, open_or_create, write_trace
 from ponens.trace.validate import validate_trace
 from ponens.workspace.redaction import Redactor
@@ -30,7 +35,10 @@ Location = str | os.PathLike[str] | None
 
 
 def _listed(ids: Ids) -> list[str]:
-    return [ids] if isinstance(ids, str) else list(ids or ())
+    listed = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [] if ids is None else [ids]
+    if not all(isinstance(name, str) for name in listed):
+        raise PonensError(f"{ids!r} is not a name or a list of names", "An artifact's id is what artifact() returns.")
+    return listed
 
 
 def _copied(fields: Json) -> Json:
@@ -40,6 +48,14 @@ def _copied(fields: Json) -> Json:
     except (TypeError, ValueError, RecursionError) as error:
         raise PonensError(f"cannot be recorded: {error}", "A trace holds only JSON values.") from None
     return {key: value for key, value in copy.items() if value is not None}
+
+
+def _readable(entry: Json, kind: type[msgspec.Struct]) -> None:
+    """One entry of the wrong shape would leave the whole trace unreadable."""
+    try:
+        msgspec.convert(entry, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise PonensError(f"the {kind.__name__.lower()} cannot be recorded: {error}", "See docs/sdk.md.") from None
 
 
 def _choice(what: str, value: str, choices: tuple[str, ...]) -> str:
@@ -96,10 +112,13 @@ class Session:
         inputs: Ids = None,
         outputs: Ids = None,
         evidence: Iterable[Json] | None = None,
+        result_summary: str | None = None,
     ) -> int:
-        """Record a step, and return its id."""
+        """Record a step, and return its id. The policy atoms `completed` and `failed` read `result_summary`."""
         lists = {"inputs": _listed(inputs), "outputs": _listed(outputs), "evidence": list(evidence or ())}
-        fields = _copied({"label": label or type, "rationale": rationale, "detail": detail} | lists)
+        texts = {"label": label or type, "rationale": rationale, "detail": detail, "result_summary": result_summary}
+        fields = _copied(texts | lists)
+        _readable(fields | {"id": 0, "type": type}, Action)
         return self._appender.action(type, _choice("category", category, CATEGORIES), **fields)
 
     def artifact(
@@ -117,6 +136,7 @@ class Session:
         if producer_action_id is not None and not self._appender.has_action(producer_action_id):
             raise PonensError(f"there is no action {producer_action_id!r}", "Give an id that action() returned.")
         fields = _copied({"name": name, "payload": payload, "format": format, "artifact_role": role})
+        _readable(fields | {"artifact_id": "", "artifact_type": artifact_type}, Artifact)
         fields |= {} if content is None else {"content_ref": put_object(content)}
         new = self._appender.artifact(
             artifact_type, step=producer_action_id, derived_from=_listed(derived_from), **fields
@@ -127,6 +147,7 @@ class Session:
     def goal(self, intent: str, scope: Ids = None, acceptance: Iterable[Json] | None = None) -> str:
         """Open a goal, and return its id."""
         fields = _copied({"intent": intent, "scope": _listed(scope), "acceptance": list(acceptance or ())})
+        _readable(fields, Goal)
         goals = self.trace["goals"] = self.trace.get("goals") or []
         taken, number = {goal.get("id") for goal in goals}, len(goals) + 1
         while f"g{number}" in taken:
@@ -163,7 +184,8 @@ class Session:
         artifacts = consult(found, target)
         action, name = ACTIONS[standard_type(found)], found.name or found.id
         why = rationale or f"ask {name} for evidence"
-        step = self.action(action, label or f"{action.lower()} with {name}", why, category="reasoning", inputs=parents)
+        label, summary = label or f"{action.lower()} with {name}", summary_of(results_among(artifacts))
+        step = self.action(action, label, why, category="reasoning", inputs=parents, result_summary=summary)
         return self._appender.produced(artifacts, step, parents)
 
     test = observe = judge = attest = verify
@@ -216,8 +238,10 @@ class Session:
             return
         try:
             if not self._has_outcome:
-                self.outcome("ProcessAborted", Redactor(os.environ).message(f"{type(error).__name__}: {error}"))
+                self.outcome("ProcessAborted", Redactor(os.environ).message("".join(format_exception_only(error))))
             if self._file:
                 self.save(strict=False)
         except Exception as failure:
-            error.add_note(f"The partial trace was not saved: {failure}")
+            # A frozen exception takes no note.
+            with suppress(Exception):
+                error.add_note(f"The partial trace was not saved: {failure}")

@@ -3,6 +3,7 @@ import json
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import pytest
 
@@ -103,6 +104,20 @@ def test_a_failure_to_save_does_not_mask_the_exception(project):
     assert "The partial trace was not saved" in raised.value.__notes__[0]
 
 
+def test_an_awkward_exception_is_neither_masked_nor_the_end_of_the_trace(project):
+    @dataclass(frozen=True)
+    class Awkward(Exception):
+        def __str__(self):
+            raise AttributeError
+
+    with pytest.raises(Awkward), Session(path="trace.json"):
+        raise Awkward
+    assert project.trace()["outcome"]["type"] == "ProcessAborted"
+    with pytest.raises(Awkward), Session(path="folder/trace.json"):
+        project.write({"folder": "a file"})
+        raise Awkward
+
+
 def test_an_outcome_that_was_set_stays(project):
     with Session(path="trace.json") as session:
         session.outcome("ProcessInterrupted", "out of budget")
@@ -137,6 +152,10 @@ def test_without_a_path_the_trace_stays_in_memory(project):
         (lambda s: s.action("Verify", category="reason"), "Did you mean 'reasoning'"),
         (lambda s: s.artifact("Diff", payload={"lines": {1}}), "only JSON values"),
         (lambda s: s.artifact("Diff", producer_action_id=7), "no action 7"),
+        (lambda s: s.artifact("Diff", derived_from=1), "not a name"),
+        (lambda s: s.artifact("Diff", payload="text"), "payload"),
+        (lambda s: s.action("EditFile", evidence=["pricing.py"]), "evidence"),
+        (lambda s: s.goal("ship", acceptance=["it works"]), "acceptance"),
         (lambda s: s.outcome("Done"), "unknown outcome"),
     ],
 )
@@ -160,7 +179,8 @@ def test_a_session_adds_to_the_trace_of_a_pytest_run(recorded):
 
 def test_an_aborted_session_does_not_make_a_shared_trace_unreadable(recorded):
     with pytest.raises(RuntimeError) as raised, Session(path="trace.json") as session:
-        session.artifact("TestResult", payload={"target_symbol": 3})
+        session.artifact("TestResult")
+        session.trace["artifacts"][-1]["payload"] = {"target_symbol": 3}
         raise RuntimeError
     assert "not saved" in raised.value.__notes__[0]
     assert recorded.read("trace.json") == recorded.read("base.json")

@@ -1,11 +1,13 @@
 """From an oracle's results to the one result of a requirement's row."""
 
+import re
 from collections.abc import Callable
 
 from ponens.bindings.model import Row
 from ponens.files import Json
 from ponens.oracles.contract import Oracle
 from ponens.oracles.honesty import attribution, status_of, verdict_of
+from ponens.oracles.targets import instant
 from ponens.overview.results import read_result
 from ponens.trace.model import Artifact
 from ponens.trace.vocabulary import strength_rank
@@ -13,9 +15,25 @@ from ponens.trace.vocabulary import strength_rank
 _CARRIED = ("counterexample", "note", "command", "engine", "engine_version", "property", "signer", "source")
 
 
-def valid_until(payload: Json) -> str | None:
-    until: str | None = payload.get("fingerprint", {}).get("valid_until") or payload.get("valid_until")
-    return until
+def _earliest_end(results: list[Json]) -> str | None:
+    """One that is not a date comes first, so that the overview reports it."""
+    blocks = (block for one in results for block in (one, one.get("fingerprint", {})))
+    ends: list[str] = [until for block in blocks if (until := block.get("valid_until"))]
+    for text in ends:
+        try:
+            instant(text)
+        except ValueError:
+            return text
+    return min(ends, key=instant, default=None)
+
+
+def _bears_on(result: Json, row: Row) -> bool:
+    """A pass must name the row exactly. Bad news may name it in full, in short, or by one of its members."""
+    if not row.symbol or (named := result.get("target_symbol")) in (None, row.symbol):
+        return True
+    theirs = "." + re.sub(r"\W+", ".", str(named)) + "."
+    related = f".{row.symbol}." in theirs or f".{row.symbol}.".endswith(theirs) or named == row.entry_symbol
+    return related and verdict_of(result) != "passed"
 
 
 def doubts(artifacts: list[Json]) -> list[Json]:
@@ -30,7 +48,7 @@ def doubts(artifacts: list[Json]) -> list[Json]:
 
 def conformance(oracle: Oracle, results: list[Json], row: Row) -> Json:
     """What an oracle's results add up to for one row: any failure fails it, and only passes pass it."""
-    about = [one for one in results if not row.symbol or one.get("target_symbol") in (None, row.symbol)]
+    about = [one for one in results if _bears_on(one, row)]
     if not about:
         return {"status": "unknown", "note": f"{oracle.id} gave no result for it"} | attribution(oracle, None)
     order = ("failed", "unknown", "passed")
@@ -39,12 +57,11 @@ def conformance(oracle: Oracle, results: list[Json], row: Row) -> Json:
     payload = {key: str(decisive[key]) for key in _CARRIED if key in decisive}
     payload |= {"note": payload.get("note", f"{oracle.id} said {status_of(decisive)}")} if status == "unknown" else {}
     findings = decisive.get("findings")
-    ends = [until for one in about if (until := valid_until(one))]
     return {
         "status": status,
         **payload,
         **({"findings": list(map(str, findings))} if isinstance(findings, list) else {}),
-        **({"fingerprint": {"valid_until": min(ends)}} if ends else {}),
+        **({"fingerprint": {"valid_until": until}} if (until := _earliest_end(about)) else {}),
         **attribution(oracle, None if status == "unknown" else decisive.get("evidence_strength")),
     }
 

@@ -1,10 +1,12 @@
 """CrossHair, which checks the contracts of Python functions by symbolic execution."""
 
+import ast
 import os
 import re
 import sys
 from contextlib import suppress
 from importlib import metadata
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,14 +14,15 @@ from ponens.errors import PonensError
 from ponens.files import Json
 from ponens.oracles.contract import Oracle
 from ponens.oracles.programs import run
+from ponens.oracles.promises import is_wrapped, promises, stated
 from ponens.oracles.reasoning import verification_result
 from ponens.oracles.targets import Seconds, Target, read_target, root_of
 from ponens.source.modules import import_names
-from ponens.source.spelling import parse
+from ponens.source.spelling import first_line, parse
 from ponens.source.symbols import Definition, definitions, matching
 from ponens.trace.store import Unit
 from ponens.workspace.basis import StaticBases
-from ponens.workspace.contracts import clauses, contracts_in
+from ponens.workspace.contracts import contracts_in
 from ponens.workspace.inputs import Inputs
 from ponens.workspace.project import Project
 
@@ -56,6 +59,10 @@ def _mangled(name: str) -> str:
     return ".".join([*owners, f"_{owners[-1].lstrip('_')}{last}"]) if is_private else name
 
 
+def _is_about(message: _Message, path: str, definition: Definition) -> bool:
+    return message.path == path and first_line(definition) <= message.line <= (definition.end_lineno or 0)
+
+
 class _Analysis:
     def __init__(self, asked: _Target, root: Path) -> None:
         self.asked = asked
@@ -64,10 +71,14 @@ class _Analysis:
         self.path = self.project.relative(self.project.root / asked.file)
         longest_first = sorted(import_names(self.project.files).items(), key=lambda pair: -len(pair[0]))
         self._modules = {path: name for name, path in longest_first}
+        self._parsed: dict[str, list[tuple[str, Definition]]] = {}
 
-    def _definitions(self, path: str) -> dict[str, Definition]:
-        tree = parse(self.inputs.read(path) or b"")
-        return dict(definitions(tree)) if tree else {}
+    def _definitions(self, path: str) -> list[tuple[str, Definition]]:
+        """A name can come twice, as a property and its setter do."""
+        if path not in self._parsed:
+            tree = parse(self.inputs.read(path) or b"")
+            self._parsed[path] = list(definitions(tree)) if tree else []
+        return self._parsed[path]
 
     def subjects(self) -> list[Unit]:
         """What is to be proved. An empty name stands for the whole module."""
@@ -75,16 +86,24 @@ class _Analysis:
             raise _Undecided(f"{self.path} is not a Python module of this project")
         if (symbol := self.asked.target_symbol) is None:
             return [(self.path, "")]
-        if not (names := matching(symbol, self._definitions(self.path))):
+        if not (names := matching(symbol, dict(self._definitions(self.path)))):
             raise _Undecided(f"{symbol} was not found in {self.path}")
         return [(self.path, name) for name in names]
 
-    def within(self, subjects: list[Unit]) -> dict[str, Definition]:
-        return {
-            name: definition
-            for name, definition in self._definitions(self.path).items()
-            if any(not outer or f"{name}.".startswith(f"{outer}.") for _, outer in subjects)
-        }
+    def within(self, units: list[Unit]) -> list[tuple[Unit, Definition]]:
+        return [
+            ((path, name), definition)
+            for path, outer in units
+            for name, definition in self._definitions(path)
+            if not outer or f"{name}.".startswith(f"{outer}.")
+        ]
+
+    def _drop_old_bytecode(self) -> None:
+        """Python trusts its cache after an edit that keeps the file's size and falls in the same second as the last."""
+        for source in (self.project.root / path for path in self._modules):
+            with suppress(OSError):
+                if (cached := Path(cache_from_source(source))).stat().st_mtime < source.stat().st_mtime:
+                    cached.unlink()
 
     def _environment(self, paths: list[str]) -> dict[str, str]:
         """The project's own files come first, so that an installed copy is not what gets proved."""
@@ -110,7 +129,7 @@ class _Analysis:
 
     def _assumed(self, subjects: list[Unit]) -> list[Unit]:
         """The functions whose contracts a proof of the subjects may have taken for granted."""
-        own = [(self.path, name) for name in self.within(subjects)]
+        own = dict(self.within(subjects))
         reached = [unit for unit in StaticBases(self.inputs).reached(own) if unit[0] in self._modules]
         return [unit for unit in reached if unit not in own and self._may_have_contract(*unit)]
 
@@ -119,32 +138,47 @@ class _Analysis:
         # A method can inherit one from a class in any file.
         return "." in name or name in contracts_in(source) or bool(_DECORATED.search(source))
 
-    def _require_callees(self, subjects: list[Unit]) -> None:
-        """CrossHair drops the paths on which a callee breaks its contract, so each must be proved as well."""
-        if not (assumed := self._assumed(subjects)):
-            return
-        messages = self.check(assumed)
+    def _require_unwrapped(self, subjects: list[Unit]) -> None:
+        """CrossHair looks through a wrapper, so its verdict would not be about what callers get."""
+        outline = self.inputs.outline(self.path, False)
+        for (_, name), definition in self.within(subjects):
+            if isinstance(definition, ast.ClassDef) or not (stated(definition) or (self.path, name) in subjects):
+                continue
+            is_rebound = bool(outline and name in outline.parts and outline.parts[name].is_data)
+            if is_rebound or is_wrapped(definition):
+                raise _Undecided(
+                    f"{name} is decorated or rebound, and CrossHair would check only its body; "
+                    "state the contract on a plain function"
+                )
+
+    def _require_confirmed(self, units: list[Unit], messages: list[_Message], preface: str = "") -> None:
+        """CrossHair says nothing of what it skips, such as a nested function or one under `# crosshair: off`."""
         if doubt := next((message for message in messages if message.text != CONFIRMED), None):
-            raise _Undecided(f"the proof assumes the contract of a function that it may call: {doubt}")
-        for path, name in assumed:
-            if (definition := self._definitions(path).get(name)) and any(clauses(definition)):
-                lines = range(definition.lineno - len(definition.decorator_list), (definition.end_lineno or 0) + 1)
-                if not any(message.path == path and message.line in lines for message in messages):
-                    raise _Undecided(f"the proof assumes the contract of {name} in {path}, which was not checked")
+            raise _Undecided(f"{preface}{doubt}")
+        for (path, name), definition in self.within(units):
+            if promises(definition) > sum(_is_about(message, path, definition) for message in messages):
+                raise _Undecided(f"{preface}CrossHair did not check the contract of {name} in {path}")
 
     def counterexample(self, subjects: list[Unit]) -> str | None:
         """None if every contract is proved."""
+        self._require_unwrapped(subjects)
+        self._drop_old_bytecode()
         messages = self.check(subjects)
         for message in messages:
             if message.is_error and " when calling " in message.text and not message.text.startswith(_NOT_REFUTED):
                 return str(message)
-        if doubt := next((message for message in messages if message.text != CONFIRMED), None):
-            raise _Undecided(str(doubt))
-        if not messages:
-            raise _Undecided(f"{subjects[0][1] or self.path} has no contract; add a `post:` line to a docstring")
+        self._require_confirmed(subjects, messages)
+        # With a precondition alone, all that is confirmed is that nothing is raised.
+        silent = [one for _, one in self.within(subjects) if not (isinstance(one, ast.ClassDef) or promises(one))]
+        if all(any(_is_about(message, self.path, one) for one in silent) for message in messages):
+            about = subjects[0][1] or self.path
+            raise _Undecided(f"{about} has no contract about its result; add a `post:` line to a docstring")
         if not any(message.path in self._modules for message in messages):
             raise _Undecided(f"what was checked is {messages[0].path}, which is not part of this project")
-        self._require_callees(subjects)
+        # CrossHair drops the paths on which a callee breaks its contract, so each must be proved as well.
+        if assumed := self._assumed(subjects):
+            preface = "the proof assumes the contract of a function that it may call: "
+            self._require_confirmed(assumed, self.check(assumed), preface)
         return None
 
 
@@ -166,10 +200,10 @@ class CrossHairOracle(Oracle):
         asked = read_target(self, target, _Target)
         if self.version is None:
             raise PonensError("CrossHair is not installed", "Run: pip install 'pytest-ponens[crosshair]'")
-        analysis, stated = _Analysis(asked, root_of(context)), []
+        analysis, contract = _Analysis(asked, root_of(context)), []
         try:
             subjects = analysis.subjects()
-            stated = [clause for definition in analysis.within(subjects).values() for clause in clauses(definition)]
+            contract = [clause for _, definition in analysis.within(subjects) for clause in stated(definition)]
             detail = analysis.counterexample(subjects)
             status = "proved" if detail is None else "refuted"
         except _Undecided as reason:
@@ -184,6 +218,6 @@ class CrossHairOracle(Oracle):
                 detail=detail,
                 file=analysis.path,
                 engine_version=self.version,
-                property="; ".join(stated) or None,
+                property="; ".join(contract) or None,
             )
         ]

@@ -28,6 +28,7 @@ class Footings:
         self._shared: dict[str, str] = {}
         project = inputs.project
         paths = {project.relative(path) if posixpath.isabs(path) else posixpath.normpath(path) for path in named}
+        self._outside = sorted(path for path in paths if not project.contains(path))
         self._named: list[Node] = [
             (path, GLOB, Use.ITSELF)
             for path in sorted(paths.difference(written))
@@ -36,6 +37,8 @@ class Footings:
 
     def _everything(self, footing: Footing) -> list[Node]:
         nodes = every_source(self._inputs) + [(name, GLOB, Use.ITSELF) for name in LOCK_FILES]
+        if footing == "text":
+            nodes += [(path, BYTES, Use.ITSELF) for path in sorted(self._inputs.project.files) if path.endswith(".pyi")]
         return [(path, BYTES if key == WHOLE and footing != "sources" else key, use) for path, key, use in nodes]
 
     def _common(self, requirement: Requirement) -> str:
@@ -59,6 +62,15 @@ class Footings:
         symbols = [(row.file, row.symbol)] if row.symbol else []
         own = self._static.put(self._store, symbols, contracts=self._footing == "contracts")
         return own, self._shared[requirement.id]
+
+    def blind_spot(self, requirement: Requirement) -> str | None:
+        """Something that the evidence is meant to stand on, and cannot."""
+        for pattern in (*requirement.files, *(code.file for code in requirement.code)):
+            if not self._inputs.matches(pattern):
+                return f"nothing matches {pattern}, which the requirement names; correct the path and verify again"
+        if self._outside:
+            return f"{self._outside[0]} is outside the project, so a change to it will not put this out of date"
+        return None
 
     def copy(self, bases: Iterable[str], into: Store) -> None:
         pending: list[tuple[str, type[Stored]]] = [(name, Basis) for name in bases]

@@ -2,15 +2,18 @@
 
 import json
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from ponens.errors import PonensError
 from ponens.files import Json
 from ponens.oracles.contract import RUNS_NOTHING, Oracle, standard_type
+from ponens.overview.results import Result, read_result
+from ponens.trace.model import Artifact, Payload
 from ponens.trace.storage import create_empty_trace
 from ponens.trace.store import KEY
 from ponens.trace.validate import validate_trace
-from ponens.trace.vocabulary import FAILING, PASSING, RESULT_TYPES, STRENGTHS, strength_rank
+from ponens.trace.vocabulary import RESULT_TYPES, STRENGTHS, strength_rank
 from ponens.workspace.redaction import Redactor
 
 _CEILINGS = {"sat": "sat", "bounded": "sat", "Observation": "attested", "UserApproval": "attested"}
@@ -19,17 +22,37 @@ _ASSIGNED = ("artifact_id", "producer_action_id", "derived_from")
 _MESSAGES = ("note", "counterexample", "command", "findings", "statement", "source", "result", "stdout", "stderr")
 
 
+def _said(artifact_type: str, payload: Json) -> Result:
+    """As the overview will read it."""
+    words = {key: payload.get(key) for key in ("status", "disposition", "failed", "confirmed")}
+    return read_result(Artifact("", artifact_type, given=Payload(**words)))
+
+
 def status_of(payload: Json) -> str:
-    return str(payload.get("status") or payload.get("disposition") or "unknown").strip().lower()
+    return _said("", payload).status or "unknown"
 
 
 def verdict_of(payload: Json) -> str:
-    """`passed`, `failed` or `unknown`."""
-    status = status_of(payload)
-    if status in FAILING:
-        return "failed"
-    is_pass = status in PASSING and not payload.get("failed") and payload.get("confirmed") is not False
-    return "passed" if is_pass else "unknown"
+    """Of a result that has been graded: `passed`, `failed` or `unknown`."""
+    verdict = _said("", payload).verdict
+    return (
+        "failed"
+        if verdict == "fail"
+        else "passed"
+        if verdict == "pass" and "evidence_strength" in payload
+        else "unknown"
+    )
+
+
+def summary_of(payloads: Iterable[Json]) -> str:
+    """The `result_summary` of an action, which the policy atoms `completed` and `failed` read."""
+    verdicts = set(map(verdict_of, payloads))
+    return "failed" if "failed" in verdicts else "passed" if verdicts == {"passed"} else "no verdict"
+
+
+def results_among(artifacts: list[Json]) -> list[Json]:
+    """The payloads that give a verdict, as opposed to models and notes."""
+    return [artifact["payload"] for artifact in artifacts if "oracle" in artifact.get("payload", ())]
 
 
 def is_observed(oracle: Oracle) -> bool:
@@ -39,7 +62,7 @@ def is_observed(oracle: Oracle) -> bool:
 def _strength(oracle: Oracle, artifact_type: str, payload: Json) -> str | None:
     """The weakest of what the result claims, the oracle can do, and its kind and verdict allow."""
     status, block = status_of(payload), payload.get("oracle")
-    if verdict_of(payload) == "unknown" and status != "bounded":
+    if _said(artifact_type, payload).verdict == "neither" and status != "bounded":
         return None
     limits = [
         oracle.evidence_strength,

@@ -1,6 +1,7 @@
 """Running an oracle's program: without a shell, and for a limited time."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from ponens.files import Json
 from ponens.oracles.targets import CommandTarget, root_of
 
 MAX_OUTPUT = 8 * 2**20
+_NO_MODULE = re.compile(r".*[pP]ython[\w.]*: No module named \w+\s*")
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,10 @@ def run(
 
 
 def run_command(target: CommandTarget, context: Json | None, stdin: bytes = b"") -> Ran:
-    return run(target.words, root_of(context) / target.cwd, target.timeout, stdin)
+    ran = run(target.words, root_of(context) / target.cwd, target.timeout, stdin)
+    # `python -m mypy` exits 1 without mypy, as it does for a finding.
+    is_missing = ran.status and "-m" in target.words and _NO_MODULE.fullmatch(ran.err)
+    return Ran(None, trouble=ran.err.strip()) if is_missing else ran
 
 
 def command_result(target: CommandTarget, ran: Ran, status: str, **payload: object) -> Json:

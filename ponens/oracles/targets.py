@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -14,10 +15,22 @@ import msgspec
 from ponens.errors import PonensError, suggest
 from ponens.files import Json
 from ponens.oracles.contract import Oracle
+from ponens.workspace.inputs import Inputs
+from ponens.workspace.project import Project
 
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=7 * 24 * 3600)]
 Words = Annotated[str, msgspec.Meta(pattern=r"\S")]
 T = TypeVar("T", bound="Target")
+_SCRIPTS = (".sh", ".bash", ".ps1", ".py")
+_RECIPES = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+    "tox": ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"),
+    "pytest": ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
+    **dict.fromkeys(("hatch", "pdm", "poe"), ("pyproject.toml", "hatch.toml")),
+}
+"""Programs that read what to run from a file which their command line does not name."""
 
 
 class Target(msgspec.Struct, kw_only=True):
@@ -43,10 +56,18 @@ class CommandTarget(Target, kw_only=True):
         return shlex.split(self.command) if isinstance(self.command, str) else self.command
 
     def inputs(self, context: Json | None) -> list[str]:
-        """`files`, and the files that the command line names: a script, a configuration."""
-        named = (posixpath.join(self.cwd, word.rpartition("=")[2]) for word in self.words)
-        present = [path for path in named if os.path.isfile(root_of(context) / path)]
-        return [*([self.files] if isinstance(self.files, str) else self.files), *present]
+        """`files`, and the project's files that the command line names or implies: a script, a Makefile."""
+        project = Project(root_of(context))
+        listed = [self.files] if isinstance(self.files, str) else self.files
+        for pattern in listed:
+            if not Inputs(project).matches(project.relative(project.root / pattern)):
+                raise PonensError(f"`files`: nothing in the project matches {pattern}", "Paths start at its root.")
+        # A word may be a whole line for `sh -c`. Only the scripts in it count, since it also names what it writes.
+        pieces = [piece for word in self.words for piece in re.split(r"[\s;|&<>()'\"]+", word)]
+        words = {word.rpartition("=")[2] for word in self.words} | {one for one in pieces if one.endswith(_SCRIPTS)}
+        words.update(name for piece in pieces for name in _RECIPES.get(posixpath.basename(piece), ()))
+        present = (path for word in words if os.path.isfile(path := project.root / self.cwd / word))
+        return [*listed, *filter(project.contains, sorted(map(project.relative, present)))]
 
 
 def _json_form(value: object) -> object:

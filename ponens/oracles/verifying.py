@@ -1,8 +1,9 @@
 """Consulting an oracle and adding what it says to a trace file. The trace is never locked while an oracle runs."""
 
 import posixpath
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
@@ -13,7 +14,7 @@ from ponens.files import Json, locked
 from ponens.oracles.conformance import conformance, doubts, outlasts
 from ponens.oracles.contract import ACTIONS, Oracle, standard_type
 from ponens.oracles.footing import Footings
-from ponens.oracles.honesty import consult, is_observed, verdict_of
+from ponens.oracles.honesty import consult, is_observed, results_among, summary_of, verdict_of
 from ponens.overview.build import with_implicit
 from ponens.overview.evidence import Evidence
 from ponens.overview.words import grade
@@ -52,7 +53,9 @@ class Request:
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
-            yield
+            # Standard output is for the results, which may be JSON.
+            with redirect_stdout(sys.stderr):
+                yield
         except PonensError:
             raise
         except (Exception, SystemExit) as error:
@@ -87,23 +90,22 @@ def _recorded(name: str, payload: Json, requirement: str | None = None, symbol: 
     }
 
 
-def _results(artifacts: list[Json]) -> list[Json]:
-    """The payloads that give a verdict, as opposed to models and notes."""
-    return [artifact["payload"] for artifact in artifacts if "oracle" in artifact.get("payload", ())]
-
-
 def verify_target(request: Request, root: Path) -> list[Recorded]:
     """Record the oracle's own artifacts, as a Session does. They belong to no requirement."""
     open_or_create(request.trace)
     request.progress(f"asking {request.oracle.id}")
     artifacts = request.consult(request.target, {"root": str(root)})
-    for payload in _results(artifacts) if request.label else ():
+    for payload in results_among(artifacts) if request.label else ():
         payload["label"] = request.label
     with update_trace(request.trace) as document:
         appender, (action, why) = Appender(document), request.action
-        names = appender.produced(artifacts, appender.action(action, "reasoning", label=why, rationale=why))
+        summary = summary_of(results_among(artifacts))
+        step = appender.action(action, "reasoning", label=why, rationale=why, result_summary=summary)
+        names = appender.produced(artifacts, step)
         document.setdefault("outcome", {"type": "ProcessCompleted"})
-    recorded = [_recorded(name, one) for name, made in zip(names, artifacts, strict=True) for one in _results([made])]
+    recorded = [
+        _recorded(name, one) for name, made in zip(names, artifacts, strict=True) for one in results_among([made])
+    ]
     _warn(recorded, Trace(document), [], Inputs(Project(root)))
     return recorded
 
@@ -130,7 +132,7 @@ def _answers(request: Request, root: Path, requirement: Requirement, rows: list[
     def ask(subject: Json, more: Json) -> list[Json]:
         request.progress(f"asking {request.oracle.id} about {' '.join([requirement.id, *subject.values()])}")
         artifacts = request.consult(request.target | subject, context | more)
-        return [*_results(artifacts), *doubts(artifacts)]
+        return [*results_among(artifacts), *doubts(artifacts)]
 
     once = None if standard_type(request.oracle) == "reasoner" else ask({}, {})
     for row in rows:
@@ -185,13 +187,14 @@ def verify_requirements(request: Request, workspace: Workspace, ids: Sequence[st
     recorded = []
     with locked(request.trace):
         trace = open_or_create(request.trace)
-        recorder = Recorder(trace, *request.action)
+        recorder = Recorder(trace, *request.action, summary_of(payloads))
         for requirement in requirements:
             recorder.declare(requirement)
         for (requirement, row, bases), payload in zip(planned, payloads, strict=True):
             footings.copy(bases, trace.store)
             name = recorder.record(requirement, row, payload, run, beside=outlasts(payload), bases=bases, **stamped)
             recorded.append(_recorded(name, payload, requirement.id, row.symbol))
+            recorded[-1]["warning"] = footings.blind_spot(requirement)
         trace = Trace(trace.document, str(request.trace))
         write_trace(trace.document, request.trace)
     _warn(recorded, trace, requirements, Inputs(Project(project.root)))

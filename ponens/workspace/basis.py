@@ -7,13 +7,14 @@ import msgspec
 
 from ponens.bindings.model import Requirement
 from ponens.source.closure import Closures, Masks
-from ponens.source.graph import Graph, Node, Observed, Use
+from ponens.source.graph import Node, Use
 from ponens.source.modules import Modules, import_names
 from ponens.source.outline import IMPORT, WHOLE, Outline, Part
 from ponens.source.symbols import is_python, matching
 from ponens.trace.store import Basis, File, Slice, Store, Unit
 from ponens.workspace.contracts import CONTRACTS, contracts_in
 from ponens.workspace.inputs import BYTES, GLOB, NOT_ONE_FILE, SOURCES, Inputs
+from ponens.workspace.unwatched import Unwatched
 
 UNSTABLE = "changed during the run"
 LOCK_FILES = (
@@ -87,6 +88,7 @@ class StaticBases:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         self._modules = Modules(import_names(inputs.project.files), inputs.sources)
+        self._everything = every_source(inputs)
 
     def _imported(self, paths: Iterable[str]) -> set[str]:
         pending, found = list(paths), set()
@@ -115,11 +117,7 @@ class StaticBases:
         outlines = {path: self._inputs.outline(path, False) for path in python}
         if contracts:
             outlines = {path: found and self._with_contracts(path, found) for path, found in outlines.items()}
-        at_import = {
-            path: [(path, chain[0], Use.MAY_HAVE_RUN) for chain in found.parts[IMPORT].chains]
-            for path, found in outlines.items()
-            if found
-        }
+        graph = Unwatched(outlines, self._modules, self._everything)
         nodes = list(others)
         for path, symbol in symbols:
             if not (found := outlines.get(path)):
@@ -130,7 +128,8 @@ class StaticBases:
                 # A class stands for its members, and a nested function for the one around it.
                 related = (key for key in found.parts if key.startswith(name + ".") or name.startswith(key + "."))
                 nodes += [(path, key, Use.MAY_HAVE_RUN) for key in (name, *related)]
-        closures = Closures(Graph(outlines, self._modules, Observed(at_import)))
+                nodes += graph.members(path, name)
+        closures = Closures(graph)
         masks = closures.of(nodes)
         while contracts:
             owners = {(path, key.partition(".")[0]) for path, key in _units(closures, masks)}

@@ -29,11 +29,11 @@ def new_run(project: Project, tool: str, **fields: Any) -> Run:
 class Recorder:
     """Changes `trace.document`; the caller holds the lock and saves. `trace`'s other attributes stay as they were."""
 
-    def __init__(self, trace: Trace, action: str, rationale: str) -> None:
+    def __init__(self, trace: Trace, action: str, rationale: str, summary: str | None = None) -> None:
         self.trace = trace
         self.store = trace.store
         self._appender = Appender(trace.document)
-        self._action = action, rationale
+        self._action = action, rationale, summary
         self._step: int | None = None
         self._goals = {goal.get("id"): goal for goal in trace.document.get("goals") or ()}
         self._references = set(trace.references)
@@ -45,8 +45,10 @@ class Recorder:
     def _append(self, artifact_type: str, name: str, /, **fields: Any) -> str:
         if not self._appender.has(name):
             if self._step is None:
-                action, rationale = self._action
-                self._step = self._appender.action(action, "reasoning", label=rationale, rationale=rationale)
+                action, why, summary = self._action
+                self._step = self._appender.action(
+                    action, "reasoning", label=why, rationale=why, result_summary=summary
+                )
                 self.trace.document.setdefault("outcome", {"type": "ProcessCompleted"})
             self._appender.artifact(artifact_type, artifact_id=name, step=self._step, **fields)
             self.changed = True
@@ -175,6 +177,9 @@ class Recorder:
         ours = {"conformance_kind": requirement.kind, "fingerprint": fingerprint, KEY: msgspec.to_builtins(stamp)}
         complete = {key: value for key, value in (payload | about | ours).items() if value is not None}
         name = f"{requirement.id}: {row.symbol}" if row.symbol else requirement.id
-        return self._append(
-            artifact_type, result_id(artifact_type, complete), name=name, derived_from=[source], payload=complete
-        )
+        new = result_id(artifact_type, complete)
+        self._append(artifact_type, new, name=name, derived_from=[source], payload=complete)
+        if payload["status"] == "failed" and self._step is not None:
+            # The policy atom `failed` reads this.
+            self.trace.document["actions"][-1]["result_summary"] = "failed"
+        return new

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from ponens.sdk import Session
+from support.library import UNCAPPED
+from support.oracles import exits, verify
 from support.policies import document, policy
 from support.schemas import check
 
@@ -128,6 +131,19 @@ def test_the_gate_keeps_what_a_policy_file_found(recorded):
     trace = recorded.trace()
     recorded.write({"trace.json": json.dumps(trace | {"actions": [*trace["actions"], {"id": 99, "type": "Deploy"}]})})
     assert causes() == ["policy_unchecked"]
+
+
+def test_policies_see_the_failures_that_we_record(library):
+    library.edit(*UNCAPPED).record()
+    verify(library, "subprocess-tester", exits(1))
+    verify(library, "subprocess-tester", exits(0), requirement="late-fee")
+    with Session(path=library.root / "trace.json") as session:
+        session.test(exits(1), "subprocess-tester")
+        session.action("RunTests", result_summary="3 passed")
+    library.write({"policies.json": json.dumps([policy("G(completed && !failed)")])})
+    [found] = library.ponens("trace", "check", "--policy-file", "policies.json", "--json").json()
+    assert (found["violating_action_ids"], found["evidence_action_ids"]) == ([1, 2, 4], [3, 5])
+    assert library.ponens("trace", "validate", "--strict").status == 0
 
 
 def test_the_example_in_the_docs(project):

@@ -26,6 +26,7 @@ TESTER = "subprocess-tester"
         ("analyzer", exits(2), "error", None),
         ("analyzer", exits(2, failing_statuses=[2, 4]), "failed", "static_analysis"),
         ("analyzer", {"command": "./absent"}, "error", None),
+        ("analyzer", {"command": [sys.executable, "-S", "-m", "absent"]}, "error", None),
     ],
 )
 def test_the_exit_status_is_the_verdict(project, oracle, target, status, strength):

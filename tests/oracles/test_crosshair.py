@@ -1,3 +1,6 @@
+import os
+import py_compile
+
 import pytest
 
 from ponens.oracles import get_oracle
@@ -99,6 +102,7 @@ def test_a_method_is_proved_through_properties_and_private_helpers(project):
 
             @property
             def over(self) -> int:
+                """post: __return__ >= 0"""
                 return self.__above(10)
 
             def __above(self, free: int) -> int:
@@ -118,6 +122,10 @@ def test_a_method_is_proved_through_properties_and_private_helpers(project):
     [
         ("No contract.", "return n", "has no contract"),
         ("pre: n > 0 > n\n    post: False", "return n", "Unable to meet precondition"),
+        ("pre: n > 0", "return n", "no contract about its result"),
+        ("post: _ > 0", 'def g(m: int):\n        """post: _ > 0"""\n        return m\n    return g(n)', "of f.g"),
+        ("post: True\n    post : _ > 0", "return n", "did not check the contract of f"),
+        ("post: _ > 0", "return 1\nf = __import__('functools').wraps(f)(lambda n: 0)", "decorated or rebound"),
         ("post: n +* 2", "return n", "invalid syntax"),
         ("post: True", "open('written', 'w')", "SideEffectDetected"),
         ("post: __return__ >= 0", "return sum(1 for _ in range(n))", "Not confirmed"),
@@ -144,6 +152,22 @@ def test_anything_else_is_unknown(project, contract, body, note):
 def test_what_cannot_be_checked_is_unknown(project, target, note):
     done = verify(project.write(FILES), "crosshair", target)
     assert done.status == 1 and note in done.out
+
+
+def test_a_wrapped_function_is_not_proved_by_its_body(project):
+    project.write(FILES).edit(LATE, "def fee", "@in_euros\ndef fee")
+    done = verify(project, "crosshair", requirement="cap")
+    assert done.status == 1 and "decorated or rebound" in done.out
+
+
+def test_old_bytecode_is_not_what_gets_proved(project):
+    path = project.write({"m.py": 'def f(n: int):\n    """post: _ >= 0"""\n    return max(n, 0)\n'}).root / "m.py"
+    os.utime(path, (1e9, 1e9))
+    os.utime(py_compile.compile(path, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP), (1e9, 1e9 + 0.2))
+    project.edit("m.py", "max", "min")
+    os.utime(path, (1e9, 1e9 + 0.5))
+    verify(project, "crosshair", {"file": "m.py"})
+    assert last_payload(project)["status"] == "refuted"
 
 
 def test_without_the_extra_nothing_is_recorded(project, monkeypatch):

@@ -76,6 +76,10 @@ def test_a_target_symbol_picks_one_row(shop):
         ([{"status": "proved"}, {"status": "unknown"}], "open", "unranked"),
         ([{"status": "unknown"}, {"status": "refuted"}, {"status": "proved"}], "failed", "proved"),
         ([{"status": "proved", "target_symbol": "refund_all"}], "open", "unranked"),
+        ([{"status": "proved"}, {"status": "refuted", "target_symbol": "shop.pay:refund"}], "failed", "proved"),
+        ([{"status": "proved"}, {"status": "refuted", "target_symbol": "refund_all"}], "met", "proved"),
+        ([{"status": "proved", "disposition": "rejected"}], "failed", "proved"),
+        ([{"status": "completed"}], "open", "unranked"),
         ([], "open", "unranked"),
     ],
 )
@@ -84,6 +88,20 @@ def test_the_worst_of_an_oracles_results_decides(shop, register, payloads, state
     verify(shop, "says", requirement="cap")
     found = shop.requirement("cap")
     assert (found["state"], found["evidence"]["grade"]) == (state, grade)
+
+
+@pytest.mark.parametrize("until", ["2001-01-01", "soon"])
+def test_the_earliest_expiry_holds_wherever_it_is_given(shop, register, until):
+    register(Says({"status": "proved", "valid_until": until, "fingerprint": {"valid_until": "2999-01-01"}}))
+    verify(shop, "says", requirement="cap")
+    assert shop.states() == {"cap": "out_of_date"}
+
+
+def test_what_an_oracle_prints_stays_out_of_the_json(shop, register):
+    oracle = Says({"status": "proved"})
+    oracle.invoke = lambda *_: print("thinking") or oracle.artifacts
+    register(oracle)
+    assert verify(shop, "says", {}, "--json").json()[0]["status"] == "passed"
 
 
 @pytest.mark.parametrize(("kind", "state"), [("assumption", "met"), ("defeater", "open")])
