@@ -1,17 +1,18 @@
-"""Manifests of saved regressions, ours and ordeal's, as values and as requirements."""
+"""Reading and writing manifests of saved regressions, ours and ordeal's, and their records as requirements."""
 
 import json
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
+from ponens.bindings.cards import Regression
 from ponens.bindings.model import Code, Requirement
+from ponens.bindings.ordeal import OrdealCompose, OrdealTest
 from ponens.errors import PonensError
 from ponens.files import Json, parse_json, read_bytes
 
@@ -20,155 +21,10 @@ MANIFEST = "tests/ponens-regressions.json"
 ORDEAL_MANIFEST = "tests/ordeal-regressions.json"
 SCHEMA = "ponens.regression-manifest/v1"
 ORDEAL_SCHEMA = "ordeal.regression-manifest/v1"
-ID = re.compile(r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,99}\Z")
 MAX_BYTES = 32 * 2**20
 _RESTORE = "Restore the manifest from version control, or remove the record and save the regression again."
 
-Text = Annotated[str, Meta(min_length=1)]
 T = TypeVar("T")
-
-
-class _Strict(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Symbol(_Strict, frozen=True):
-    file: Text
-    name: Text
-
-
-class Binding(_Strict, frozen=True):
-    """The test as it was saved."""
-
-    parts: dict[str, dict[str, str]]
-    """For each test-side file, the digest of each definition that the test stands on."""
-    cases: tuple[str, ...]
-    """The cases that failed before the fix."""
-    patches: tuple[str, ...]
-    """The names, as `file::name`, that were patched while it ran."""
-
-
-class Changed(_Strict, frozen=True):
-    """A part of the product with its digest at each revision. An empty digest means that it is not there."""
-
-    file: str
-    name: str
-    before: str
-    after: str
-
-
-class Witness(_Strict, frozen=True):
-    cases: tuple[str, ...]
-    sha256: str
-
-
-class Failure(_Strict, frozen=True):
-    case: str
-    line: int | None
-    message: str
-
-
-class Replays(_Strict, frozen=True):
-    attempts: int
-    exact_matches: int
-    passes_after_fix: int
-    command: str
-
-
-class Revisions(_Strict, frozen=True):
-    fails_at: str
-    passes_at: str | None
-    uncommitted_changes: bool
-
-
-class Card(_Strict, frozen=True):
-    """What was observed when the regression was saved. It is for readers; no verdict rests on it."""
-
-    status: Literal["supported", "exploratory"]
-    claim: str
-    subject: tuple[Changed, ...]
-    witness: Witness
-    observation: tuple[Failure, ...]
-    replay: Replays
-    revisions: Revisions
-    boundaries: tuple[str, ...]
-    runtime: str
-
-
-class Regression(_Strict, frozen=True):
-    id: Annotated[str, Meta(pattern=ID.pattern)]
-    text: Text
-    test: Annotated[str, Meta(pattern=r".::.")]
-    symbols: tuple[Symbol, ...]
-    binding: Binding
-    card: Card
-
-    @property
-    def file(self) -> str:
-        return self.test.partition("::")[0]
-
-    def paths(self) -> list[str]:
-        return [self.file, *(symbol.file for symbol in self.symbols), *self.binding.parts]
-
-
-class AstBinding(Struct, frozen=True):
-    schema: Literal["ordeal.regression-binding/v1"]
-    test_name: Text
-    test_ast_sha256: Text
-    import_ast_sha256: tuple[str, ...]
-    global_names: tuple[str, ...]
-    global_binding_ast_sha256: tuple[str, ...]
-
-
-class SourceGuard(Struct, frozen=True):
-    callable: Text
-    source_sha256: Text
-
-
-class OrdealTest(Struct, frozen=True):
-    id: Text = msgspec.field(name="finding_id")
-    file: Text = msgspec.field(name="test_file")
-    test_name: Text
-    binding: AstBinding
-    target: str | None = None
-    source_guards: tuple[SourceGuard, ...] | None = None
-    change_artifact_ids: tuple[str, ...] | None = None
-    evidence_file: str | None = None
-
-    @property
-    def test(self) -> str:
-        return f"{posixpath.normpath(self.file)}::{self.test_name}"
-
-    @property
-    def text(self) -> str:
-        return f"The defect that {self.test_name} reproduces stays fixed."
-
-    def paths(self) -> list[str]:
-        return [self.file, *filter(None, [self.evidence_file])]
-
-
-class TraceBinding(Struct, frozen=True):
-    schema: Literal["ordeal.compose-regression-binding/v1"]
-    trace_sha256: Text
-    failure_signature: Text
-    action_count: int
-
-
-class ReplayPolicy(Struct, frozen=True):
-    expected: Literal["clean"] = "clean"
-    maximum_failures: Literal[0] = 0
-
-
-class OrdealCompose(Struct, frozen=True):
-    id: Text = msgspec.field(name="finding_id")
-    file: Text = msgspec.field(name="trace_file")
-    binding: TraceBinding
-    replay_policy: ReplayPolicy | None = None
-
-    def paths(self) -> list[str]:
-        return [self.file]
-
-
 Record = Regression | OrdealTest | OrdealCompose
 
 

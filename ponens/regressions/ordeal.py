@@ -6,7 +6,9 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from ponens.bindings.regressions import ORDEAL_MANIFEST, ORDEAL_SCHEMA, OrdealCompose, OrdealTest, Saved, Symbol
+from ponens.bindings.cards import Symbol
+from ponens.bindings.ordeal import OrdealCompose, OrdealTest
+from ponens.bindings.regressions import ORDEAL_MANIFEST, ORDEAL_SCHEMA, Saved
 from ponens.errors import PonensError
 from ponens.files import digest, digest_of, read_json
 from ponens.regressions.sandbox import Done, working_copy

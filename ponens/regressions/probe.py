@@ -5,6 +5,7 @@ Recording such a run in a trace would cost more than the tests themselves, and n
 
 import json
 import os
+import sys
 from collections.abc import Generator
 from pathlib import Path
 
@@ -43,6 +44,14 @@ class _Probe:
 
     def pytest_sessionfinish(self) -> None:
         self._answer.write_text(json.dumps(self._outcomes))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests() -> None:
+    # Bytecode makes each later run quicker, and under a prefix none of it lands beside a source. Were the prefix set
+    # from the start, pytest itself would be compiled anew.
+    sys.pycache_prefix = str(Path(os.environ[VARIABLE]).with_name("bytecode"))
+    sys.dont_write_bytecode = False
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -166,7 +166,9 @@ def _record(workspace: Workspace, path: Path, job: Job, outcome: Outcome, static
         "status": statuses[outcome.state],
         "oracle": {"id": ORACLE, "oracle_type": "tester"},
         "note": outcome.reason,
+        "exempt": job.exempt or None,
     }
+    tried = tuple(sorted({seen.case.id for seen in job.cases}))
     with locked(path):
         trace = open_trace(path)
         trace.store.require((basis, Basis) for basis in tested)
@@ -175,7 +177,7 @@ def _record(workspace: Workspace, path: Path, job: Job, outcome: Outcome, static
             job.requirement,
             job.row,
             payload,
-            new_run(workspace.project, f"{ORACLE} {__version__}"),
+            new_run(workspace.project, f"{ORACLE} {__version__}", selection=tried),
             MUTATIONS,
             bases=tuple(sorted(bases)),
             mutants=outcome.mutants,

@@ -1,43 +1,22 @@
-"""Running regression tests with the plugin, and reading from the trace what became of them."""
+"""Running a regression's test with the plugin, and reading from the trace what became of it."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ponens.bindings.regressions import (
-    MANIFEST,
-    PREFIX,
-    Binding,
-    Card,
-    Regression,
-    Replays,
-    Revisions,
-    Symbol,
-    Witness,
-    encode_manifest,
-)
+from ponens.bindings.cards import Binding, Card, Regression, Replays, Revisions, Symbol, Witness
+from ponens.bindings.regressions import MANIFEST, PREFIX, encode_manifest
 from ponens.overview.cases import Seen
+from ponens.regressions.imports import IMPORT_FAILED
 from ponens.regressions.sandbox import Sandbox
 from ponens.trace.model import Trace
 from ponens.trace.storage import open_or_create
-from ponens.trace.store import Case, Run, Test
+from ponens.trace.store import Case, Run, Suite, Test, Unit
+from ponens.workspace.project import is_test_side
+from ponens.workspace.reading import Workspace
 from ponens.workspace.saved import own_regressions
 
 TIME_LIMIT = 600
 _NO_CARD = Card("exploratory", "", (), Witness((), ""), (), Replays(0, 0, 0, ""), Revisions("", None, False), (), "")
-_IMPORT_FAILURE = re.compile(
-    r"(ImportError|ModuleNotFoundError)\b"
-    r"|AttributeError: (partially initialized )?module '[^']*' has no attribute"
-    r"|AttributeError: <module .* (has no|does not have the) attribute"
-)
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """A test to replay, and the symbols to watch for."""
-
-    test: str
-    symbols: tuple[Symbol, ...] = ()
+_DRAFT = "ponens.replay"
 
 
 @dataclass(frozen=True)
@@ -48,6 +27,15 @@ class Replayed:
     trouble: str
     """Why there may be none."""
     output: tuple[str, ...]
+    test_paths: tuple[str, ...]
+
+    def is_test_side(self, path: str) -> bool:
+        suite = self.seen[0].run.suite
+        return is_test_side(path, self.test_paths) or bool(suite and path in self.trace.store.get(suite, Suite).texts)
+
+    def units(self, *, only_ran: bool = False) -> set[Unit]:
+        """What the cases stood on, or just the functions that ran."""
+        return set(self.trace.store.units({basis for case in self.cases for basis in case.bases}, only_ran=only_ran))
 
     @property
     def cases(self) -> list[Case]:
@@ -63,7 +51,7 @@ class Replayed:
         """What shows neither that the defect is there nor that it is not."""
         for seen in self.seen:
             if why := _never_started(seen.case):
-                return f"{seen.case.id} {why}: {seen.case.message}"
+                return f"{seen.case.id} {why}"
             if seen.case.outcome not in ("passed", "failed"):
                 return seen.says()
             if seen.case.outcome == "passed" and seen.case.attempts > 1:
@@ -74,32 +62,29 @@ class Replayed:
 def _never_started(case: Case) -> str | None:
     message = (case.message or "") if case.outcome == "failed" else ""
     if message.startswith("error at setup"):
-        return "could not be set up"
-    return "failed to import" if _IMPORT_FAILURE.match(message) else None
+        return f"could not be set up: {message}"
+    return message if message.startswith(IMPORT_FAILED) else None
 
 
-def _cases(trace: Trace, requirement: str) -> list[Seen]:
+def _cases(trace: Trace) -> list[Seen]:
     store = trace.store
-    stamp = next((stamp for _, stamp in trace.current if stamp.requirement == requirement), None)
+    stamp = next((stamp for _, stamp in trace.current if stamp.requirement == PREFIX + _DRAFT), None)
     cases = store.cases(stamp) if stamp else []
     return [Seen(case, store.get(case.test, Test), store.get(case.run, Run), None) for case in cases]
 
 
-def replay(sandbox: Sandbox, file: str | None, wanted: Sequence[Wanted], seconds: float) -> list[Replayed]:
-    """One pytest run for all of `wanted`. `file` is the project's requirements file, which its markers need."""
+def replay(
+    sandbox: Sandbox, workspace: Workspace, test: str, seconds: float, symbols: tuple[Symbol, ...] = ()
+) -> Replayed:
+    """Run one test, watching for `symbols`. It runs alone, since what another test leaves behind may hide a defect."""
     # The plugin binds whatever the copy's manifest lists. The saved records stay, since markers may name them.
-    drafts = [
-        Regression(f"ponens.replay.{number}", one.test, one.test, one.symbols, Binding({}, (), ()), _NO_CARD)
-        for number, one in enumerate(wanted)
-    ]
-    sandbox.write(MANIFEST, encode_manifest([*own_regressions(sandbox.original), *drafts]))
-    path = sandbox.scratch / "trace.json"
+    draft = Regression(_DRAFT, test, test, symbols, Binding({}, (), (), ""), _NO_CARD)
+    sandbox.write(MANIFEST, encode_manifest([*own_regressions(workspace.project), draft]))
+    path, file = sandbox.scratch / "trace.json", workspace.bindings.path
     path.unlink(missing_ok=True)
-    options = [f"--ponens-trace={path}", "--override-ini=ponens_messages=true", "--maxfail=0"]
+    options = ["-p", "ponens.regressions.imports", f"--ponens-trace={path}", "--override-ini=ponens_messages=true"]
     options += [f"--ponens-file={_at_root(sandbox, file)}"] if file else [f"--rootdir={sandbox.root}"]
-    done = sandbox.pytest(
-        [*options, "--continue-on-collection-errors", *dict.fromkeys(f"./{one.test}" for one in wanted)], seconds
-    )
+    done = sandbox.pytest([*options, "--maxfail=0", "--continue-on-collection-errors", f"./{test}"], seconds)
     trace = open_or_create(path)
     if done.status is None:
         trouble = f"it did not finish in {seconds:g} seconds"
@@ -107,7 +92,7 @@ def replay(sandbox: Sandbox, file: str | None, wanted: Sequence[Wanted], seconds
         errors = (line for line in reversed(done.output) if line.startswith(("E  ", "ERROR: ", "ponens: ")))
         said = min(errors, key=lambda line: line.startswith("ERROR"), default="").removeprefix("E  ").strip()
         trouble = f"pytest exited {done.status} without running it" + (f": {said}" if said else "")
-    return [Replayed(trace, _cases(trace, PREFIX + draft.id), trouble, done.output) for draft in drafts]
+    return Replayed(trace, _cases(trace), trouble, done.output, workspace.bindings.test_paths)
 
 
 def _at_root(sandbox: Sandbox, file: str) -> str:

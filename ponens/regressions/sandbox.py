@@ -15,7 +15,7 @@ from pathlib import Path
 from ponens.errors import PonensError
 from ponens.files import write_atomic
 from ponens.oracles import programs
-from ponens.workspace.checkout import borrow_objects, checked_out, environment_for
+from ponens.workspace.checkout import borrow_objects, environment_for
 from ponens.workspace.git import commit_of, git
 from ponens.workspace.inputs import Inputs
 from ponens.workspace.project import Project
@@ -118,7 +118,8 @@ class Sandbox:
         self, command: Sequence[str], seconds: float, folder: str = ".", variables: Mapping[str, str] | None = None
     ) -> Done:
         started = time.monotonic()
-        ran = programs.run(command, self.root / folder, seconds, env={**self._environment, **(variables or {})})
+        start = os.path.normpath(self.root / folder)
+        ran = programs.run(command, Path(start), seconds, env={**self._environment, "PWD": start, **(variables or {})})
         elapsed = time.monotonic() - started
         if ran.status is None and elapsed < seconds:
             raise PonensError(ran.trouble, "Check the program's installation.")
@@ -129,7 +130,10 @@ class Sandbox:
     def pytest(
         self, arguments: Sequence[str], seconds: float, folder: str = ".", variables: Mapping[str, str] | None = None
     ) -> Done:
-        ours = ["-q", "--color=no", f"--basetemp={self.scratch / 'tmp'}"]
+        cache = self.scratch / "cache"
+        # Under --last-failed or --stepwise, the values that one run leaves would choose the tests of the next.
+        shutil.rmtree(cache / "v", ignore_errors=True)
+        ours = ["-q", "--color=no", f"--basetemp={self.scratch / 'tmp'}", f"--override-ini=cache_dir={cache}"]
         return self.run([sys.executable, "-m", "pytest", *ours, *arguments], seconds, folder, variables)
 
 
@@ -148,15 +152,5 @@ def working_copy(project: Project) -> Iterator[Sandbox]:
         sandbox.bring(project.files)
         # Links to folders are not among the project's files.
         sandbox.bring(path for path in project.tracked - project.files if (project.root / path).is_symlink())
-        sandbox.bring_ignored()
-        yield sandbox
-
-
-@contextmanager
-def copy_at(project: Project, commit: str) -> Iterator[Sandbox]:
-    """The project at a commit, beside the same ignored files as in a working copy."""
-    with checked_out(project, commit) as root:
-        root.mkdir(parents=True, exist_ok=True)
-        sandbox = Sandbox(project, root)
         sandbox.bring_ignored()
         yield sandbox

@@ -4,7 +4,8 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 
-from ponens.bindings.regressions import MANIFEST, PREFIX, Regression
+from ponens.bindings.cards import Regression
+from ponens.bindings.regressions import MANIFEST, PREFIX
 from ponens.overview.words import count, some
 from ponens.regressions.protect import Outcome
 from ponens.regressions.verify import Checked
@@ -33,7 +34,7 @@ def verified_text(checked: Sequence[Checked], colour: bool, with_output: bool) -
         page.entry(one.state, record.id + (" (exploratory)" if exploratory else ""))
         if one.reason:
             page.detail(one.reason)
-        if one.state == "invalid" and isinstance(record, Regression):
+        if one.outgrown and isinstance(record, Regression):
             again = shlex.join(["ponens", "regression", "save", record.test, f"--id={record.id}"])
             page.detail(f"Undo that or, if it is meant, save it again: {again}")
         for line in one.output if with_output else ():

@@ -60,11 +60,7 @@ class Trial:
         files = dict.fromkeys(str(sandbox.root / name.partition("::")[0]) for name in tests.names)
         # A project that records every run must not record these.
         ours = ["-p", "ponens.regressions.probe", "-x", "--tb=line", "--ponens-trace=", "--override-ini=ponens_trace="]
-        # Bytecode makes each run after the first quicker, and under a prefix none of it lands beside a source.
-        variables = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(sandbox.scratch / "bytecode")}
-        done = sandbox.pytest(
-            [*ours, *tests.options, *files], seconds, tests.folder, variables | {VARIABLE: str(orders)}
-        )
+        done = sandbox.pytest([*ours, *tests.options, *files], seconds, tests.folder, {VARIABLE: str(orders)})
         if done.status is None or not answer.exists():
             return _Answer(done, [], [], False)
         return _Answer(done, finished=True, **read_json(answer, "Run it again."))

@@ -1,26 +1,22 @@
 """Whether each saved regression still holds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from ponens.bindings.regressions import (
-    MANIFEST,
-    PREFIX,
-    OrdealCompose,
-    OrdealTest,
-    Regression,
-    Saved,
-    read_manifest,
-)
+from ponens.bindings.cards import Regression, Symbol
+from ponens.bindings.ordeal import OrdealCompose, OrdealTest
+from ponens.bindings.regressions import MANIFEST, PREFIX, Saved, read_manifest
 from ponens.errors import PonensError, suggest
 from ponens.overview.gate import BLOCKED, PASS, UNUSABLE
-from ponens.overview.words import count
+from ponens.regressions.binding import surroundings
+from ponens.regressions.control import still_detects
 from ponens.regressions.ordeal import Targets, broken_trace, hand_over
-from ponens.regressions.replay import Replayed, Wanted, replay
-from ponens.regressions.sandbox import working_copy
-from ponens.workspace.inputs import Inputs
+from ponens.regressions.replay import Replayed, replay
+from ponens.regressions.sandbox import Sandbox, working_copy
 from ponens.workspace.project import Project
 from ponens.workspace.reading import Workspace
 from ponens.workspace.saved import edited, evaded, saved_in
@@ -36,6 +32,8 @@ class Checked:
     state: State
     reason: str | None = None
     output: tuple[str, ...] = ()
+    outgrown: bool = False
+    """Whether it is the record that no longer fits, so that saving it again may be the remedy."""
 
 
 def exit_status(checked: Sequence[Checked]) -> int:
@@ -59,82 +57,86 @@ def select(project: Project, manifest: Path | None, ids: Sequence[str]) -> list[
     return list({by_id[name].record.id: by_id[name] for name in ids}.values()) or saved
 
 
-def _prepare(record: Regression | OrdealTest, inputs: Inputs, targets: Targets) -> Wanted | str:
-    """What to replay, or why there is no point."""
-    if why := edited(record, inputs):
-        return why
-    if isinstance(record, Regression):
-        return Wanted(record.test, record.symbols)
-    target = targets.find(record.target) if record.target else None
-    if record.target and target is None:
-        return f"its target {record.target} is not defined in the project"
-    return targets.broken_guard(record) or Wanted(record.test, (target,) if target else ())
-
-
-def _judge(saved: Saved, wanted: Wanted, run: Replayed, inputs: Inputs) -> Checked:
-    assert not isinstance(saved.record, OrdealCompose)
-    if why := run.fault or evaded(saved.record, run.cases, inputs):
-        return Checked(saved, "invalid", why, run.output)
-    if run.failures:
-        return Checked(saved, "failed", run.failures[0].says(), run.output)
+def _unreached(run: Replayed, test: str, symbols: Sequence[Symbol]) -> str | None:
     reached = {unit for case in run.cases for unit in case.reached}
-    for symbol in wanted.symbols:
-        if (symbol.file, symbol.name) not in reached:
-            blind = next((f" ({case.unobserved})" for case in run.cases if case.unobserved), "")
-            return Checked(saved, "invalid", f"{wanted.test} never ran {symbol.name} in {symbol.file}{blind}")
-    return Checked(saved, "holds")
+    blind = next((f" ({case.unobserved})" for case in run.cases if case.unobserved), "")
+    missed = (symbol for symbol in symbols if (symbol.file, symbol.name) not in reached)
+    return next((f"{test} never ran {symbol.name} in {symbol.file}{blind}" for symbol in missed), None)
 
 
-def _replay_all(
-    workspace: Workspace, due: list[tuple[Saved, Wanted]], seconds: float, progress: Progress
-) -> Iterator[Checked]:
-    file, inputs = workspace.bindings.path, workspace.inputs
-    with working_copy(workspace.project) as sandbox:
-        progress(f"replaying {count(len(due), 'regression')}")
-        together = replay(sandbox, file, [wanted for _, wanted in due], seconds)
-        for (saved, wanted), run in zip(due, together, strict=True):
-            checked = _judge(saved, wanted, run, inputs)
-            # One test that cannot be collected, hangs or leaves a patch behind spoils the run for the others.
-            if checked.state == "invalid" and len(due) > 1:
-                progress(f"replaying {saved.record.id} alone")
-                checked = _judge(saved, wanted, replay(sandbox, file, [wanted], seconds)[0], inputs)
-            yield checked
+class _Verifier:
+    def __init__(self, workspace: Workspace, seconds: float, progress: Progress, stack: ExitStack) -> None:
+        self._workspace = workspace
+        self._seconds = seconds
+        self._progress = progress
+        self._stack = stack
+        self._targets = Targets(workspace.inputs)
 
+    @cached_property
+    def _sandbox(self) -> Sandbox:
+        return self._stack.enter_context(working_copy(self._workspace.project))
 
-def _by_ordeal(saved: Saved, what: str, project: Project, seconds: float, progress: Progress) -> Checked:
-    progress(f"handing {saved.record.id} to ordeal")
-    done = hand_over(saved, project, seconds)
-    if done is None:
-        return Checked(saved, "invalid", f"unavailable: {what} needs `ordeal`, which is not on PATH")
-    if done.status == 0:
+    def check(self, saved: Saved) -> Checked:
+        record = saved.record
+        if isinstance(record, OrdealCompose):
+            why = broken_trace(record, self._workspace.project)
+            return Checked(saved, "invalid", why) if why else self._by_ordeal(saved, "a Compose replay")
+        if why := edited(record, self._workspace.inputs):
+            return Checked(saved, "invalid", why, outgrown=True)
+        return self._ours(saved, record) if isinstance(record, Regression) else self._ordeals(saved, record)
+
+    def _replay(self, saved: Saved, record: Regression | OrdealTest, symbols: tuple[Symbol, ...]) -> Replayed | Checked:
+        """A run that passed, or what is wrong with it."""
+        self._progress(f"replaying {record.id}")
+        run = replay(self._sandbox, self._workspace, record.test, self._seconds, symbols)
+        if run.fault:
+            return Checked(saved, "invalid", run.fault, run.output)
+        if why := evaded(record, run.cases, self._workspace.inputs):
+            return Checked(saved, "invalid", why, run.output, outgrown=True)
+        if run.failures:
+            return Checked(saved, "failed", run.failures[0].says(), run.output)
+        why = _unreached(run, record.test, symbols)
+        return Checked(saved, "invalid", why, outgrown=True) if why else run
+
+    def _ours(self, saved: Saved, record: Regression) -> Checked:
+        if isinstance(run := self._replay(saved, record, record.symbols), Checked):
+            return run
+        if surroundings(run, self._sandbox.inputs) != record.binding.surroundings:
+            self._progress(f"the surroundings of {record.id} have changed; replaying it on the old code")
+            if doubt := still_detects(self._workspace, record, run, self._seconds):
+                reason = f"hooks, fixtures or settings around the test have changed, and {doubt.reason}"
+                return Checked(saved, "invalid" if doubt.invalid else "holds", reason, outgrown=doubt.invalid)
         return Checked(saved, "holds")
-    if done.status is None:
-        return Checked(saved, "invalid", f"ordeal did not finish in {seconds:g} seconds", done.output)
-    # Python also exits 1 on an exception that nothing caught.
-    crashed = any(line.startswith(("Traceback (most", '  File "')) for line in done.output)
-    reason = f"ordeal exited {done.status}" + "".join(f": {line.strip()}" for line in done.output[-1:])
-    return Checked(saved, "failed" if done.status == 1 and not crashed else "invalid", reason, done.output)
+
+    def _ordeals(self, saved: Saved, record: OrdealTest) -> Checked:
+        target = self._targets.find(record.target) if record.target else None
+        if record.target and target is None:
+            return Checked(saved, "invalid", f"its target {record.target} is not defined in the project")
+        if why := self._targets.broken_guard(record):
+            return Checked(saved, "invalid", why)
+        if isinstance(run := self._replay(saved, record, (target,) if target else ()), Checked):
+            return run
+        if record.change_artifact_ids:
+            return self._by_ordeal(saved, "checking its divergence cards")
+        return Checked(saved, "holds")
+
+    def _by_ordeal(self, saved: Saved, what: str) -> Checked:
+        self._progress(f"handing {saved.record.id} to ordeal")
+        done = hand_over(saved, self._workspace.project, self._seconds)
+        if done is None:
+            return Checked(saved, "invalid", f"unavailable: {what} needs `ordeal`, which is not on PATH")
+        if done.status == 0:
+            return Checked(saved, "holds")
+        if done.status is None:
+            return Checked(saved, "invalid", f"ordeal did not finish in {self._seconds:g} seconds", done.output)
+        # Python also exits 1 on an exception that nothing caught.
+        crashed = any(line.startswith(("Traceback (most", '  File "')) for line in done.output)
+        reason = f"ordeal exited {done.status}" + "".join(f": {line.strip()}" for line in done.output[-1:])
+        return Checked(saved, "failed" if done.status == 1 and not crashed else "invalid", reason, done.output)
 
 
 def verify(workspace: Workspace, saved: Sequence[Saved], seconds: float, progress: Progress) -> list[Checked]:
     """Problems first."""
-    project, targets = workspace.project, Targets(workspace.inputs)
-    found: list[Checked] = []
-    due: list[tuple[Saved, Wanted]] = []
-    for one in saved:
-        if not isinstance(one.record, OrdealCompose):
-            prepared = _prepare(one.record, workspace.inputs, targets)
-            if isinstance(prepared, Wanted):
-                due.append((one, prepared))
-            else:
-                found.append(Checked(one, "invalid", prepared))
-        elif why := broken_trace(one.record, project):
-            found.append(Checked(one, "invalid", why))
-        else:
-            found.append(_by_ordeal(one, "a Compose replay", project, seconds, progress))
-    for checked in _replay_all(workspace, due, seconds, progress) if due else ():
-        record = checked.saved.record
-        if checked.state == "holds" and isinstance(record, OrdealTest) and record.change_artifact_ids:
-            checked = _by_ordeal(checked.saved, "checking its divergence cards", project, seconds, progress)
-        found.append(checked)
+    with ExitStack() as stack:
+        found = list(map(_Verifier(workspace, seconds, progress, stack).check, saved))
     return sorted(found, key=lambda one: (-EXIT_STATUS[one.state], one.saved.record.id))

@@ -1,8 +1,10 @@
 """A revision's files in a temporary folder, and running a command against them."""
 
 import os
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +15,12 @@ from ponens.source.modules import import_names
 from ponens.workspace.git import commit_of, git, git_line
 from ponens.workspace.project import Project, is_test_side
 
+_SUBMODULE = re.compile(r"(?:^|\0)160000 (\w+) 0\t([^\0]+)")
+
+
+def is_shallow(project: Project) -> bool:
+    return git_line(project.root, "rev-parse", "--is-shallow-repository") == "true"
+
 
 def resolve(project: Project, revision: str) -> str:
     """The commit that a revision names."""
@@ -22,7 +30,7 @@ def resolve(project: Project, revision: str) -> str:
         )
     if commit := commit_of(project.root, revision):
         return commit
-    if git_line(project.root, "rev-parse", "--is-shallow-repository") == "true":
+    if is_shallow(project):
         raise PonensError(
             f"{revision}: is not in this shallow clone",
             "Run `git fetch --depth=1 origin REV` or `git fetch --unshallow`; in a workflow, set fetch-depth: 0.",
@@ -58,21 +66,39 @@ def borrow_objects(project: Project, top: Path) -> None:
         raise PonensError(f"cannot make a work tree in {top.parent}: {error.strerror}", "Check TMPDIR.") from None
 
 
+def _check_out(project: Project, commit: str, top: Path) -> None:
+    borrow_objects(project, top)
+    done = git(top, "-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit)
+    # git may succeed though it left out the files whose content a partial clone lacks.
+    if done is None or git(top, "ls-files", "--deleted") != b"":
+        raise PonensError(
+            f"{commit}: cannot be checked out from {project.top}",
+            f"In a partial clone, `git diff --stat {commit[:12]}` fetches its files; "
+            "in a submodule, run `git fetch`; otherwise run `git fsck`.",
+        )
+    _copy_generated(project, top)
+    listing = git(top, "ls-files", "-z", "--stage") or b""
+    for pinned, name in _SUBMODULE.findall(os.fsdecode(listing)):
+        # One that is not checked out today is missing at both revisions alike.
+        if (project.top / name / ".git").exists():
+            _check_out(Project(project.top / name), pinned, top / name)
+
+
 @contextmanager
 def checked_out(project: Project, commit: str) -> Iterator[Path]:
     """Yields the project's root within a throw-away work tree. The user's repository is only read."""
     with tempfile.TemporaryDirectory(prefix="ponens-", ignore_cleanup_errors=True) as scratch:
         top = Path(os.path.realpath(scratch)) / project.top.name
-        borrow_objects(project, top)
-        done = git(top, "-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit)
-        # git may succeed though it left out the files whose content a partial clone lacks.
-        if done is None or git(top, "ls-files", "--deleted") != b"":
-            raise PonensError(
-                f"{commit}: cannot be checked out",
-                f"In a partial clone, `git diff --stat {commit[:12]}` fetches its files; otherwise run `git fsck`.",
-            )
-        _copy_generated(project, top)
+        _check_out(project, commit, top)
         yield top / project.root.relative_to(project.top)
+
+
+def _moved(entry: str, project: Project, root: Path) -> str | None:
+    """The counterpart, in the copy at `root`, of a folder on the import path that holds the project's code."""
+    inside = os.path.isabs(entry) and Path(os.path.realpath(entry)).is_relative_to(project.top)
+    if inside and not project.in_environment(project.relative(entry) + "/"):
+        return os.path.normpath(root / project.relative(entry))
+    return None
 
 
 def environment_for(project: Project, root: Path, inherited: Mapping[str, str]) -> dict[str, str]:
@@ -86,9 +112,9 @@ def environment_for(project: Project, root: Path, inherited: Mapping[str, str]) 
             if packaged or folder.name in ("src", "lib") or (folder == root and path.endswith("__init__.py")):
                 folders[os.path.normpath(folder)] = None
     for entry in filter(None, inherited.get("PYTHONPATH", "").split(os.pathsep)):
-        inside = os.path.isabs(entry) and Path(os.path.realpath(entry)).is_relative_to(project.top)
-        moved = inside and not project.in_environment(project.relative(entry) + "/")
-        folders[os.path.normpath(root / project.relative(entry)) if moved else entry] = None
+        folders[_moved(entry, project, root) or entry] = None
+    # An editable install puts its folder on the path, whatever the layout. The first entry is only where we started.
+    folders |= dict.fromkeys(filter(None, (_moved(entry, project, root) for entry in sys.path[1:])))
     kept = {
         name: value for name, value in inherited.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
     }

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 
-from ponens.bindings.regressions import AstBinding
+from ponens.bindings.ordeal import AstBinding
 from ponens.files import digest
 from ponens.source.spelling import Function, Import, imported, parse
 

@@ -1,18 +1,11 @@
 """A project's saved regressions, and whether each test is still the one that was saved."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from ponens.bindings.regressions import (
-    MANIFEST,
-    ORDEAL_MANIFEST,
-    Binding,
-    OrdealTest,
-    Regression,
-    Saved,
-    check_unique,
-    read_manifest,
-)
+from ponens.bindings.cards import Regression
+from ponens.bindings.ordeal import OrdealTest
+from ponens.bindings.regressions import MANIFEST, ORDEAL_MANIFEST, Saved, check_unique, read_manifest
 from ponens.trace.store import Case, Patch
 from ponens.workspace.inputs import Inputs, describe
 from ponens.workspace.ordeal import mismatch
@@ -35,8 +28,8 @@ def patched_name(patch: Patch) -> str:
     return "::".join(patch.unit)
 
 
-def changed_parts(binding: Binding, inputs: Inputs) -> Iterator[str]:
-    for path, parts in binding.parts.items():
+def changed_parts(bound: Mapping[str, Mapping[str, str]], inputs: Inputs) -> Iterator[str]:
+    for path, parts in bound.items():
         for key, then in parts.items():
             if (now := inputs.digest(path, key, True)) != then:
                 yield describe(path, key, now)
@@ -51,7 +44,7 @@ def edited(record: Regression | OrdealTest, inputs: Inputs) -> str | None:
         return why and f"{record.file} no longer matches its binding: {why}"
     if not (record.binding.cases and any(any(parts.values()) for parts in record.binding.parts.values())):
         return "its binding is empty"
-    why = next(changed_parts(record.binding, inputs), None)
+    why = next(changed_parts(record.binding.parts, inputs), None)
     return why and f"{why} since the regression was saved"
 
 

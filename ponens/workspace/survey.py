@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from ponens.bindings.model import Requirement
-from ponens.bindings.regressions import PREFIX, OrdealCompose
+from ponens.bindings.ordeal import OrdealCompose
+from ponens.bindings.regressions import PREFIX
 from ponens.overview.facts import Facts, SourceFile
 from ponens.source.outline import IMPORT
 from ponens.source.spelling import parse

@@ -114,7 +114,8 @@ def test_a_survivor_goes_out_of_date_with_the_code_and_the_tests(checked, file, 
 
 
 def test_protection_is_met_once_a_test_notices_and_lapses_when_it_no_longer_may(checked):
-    checked.append(TESTS, BOUNDARY).record()
+    # Left to itself, --last-failed would run only the test that noticed the change before.
+    checked.append("pytest.ini", "addopts = --last-failed").append(TESTS, BOUNDARY).record()
     assert protect(checked, "adults")[0] == 0
     assert standing(checked) == ("met", None, [])
     assert protect(checked)[1]["reason"] == "3 changes noticed, and nothing has changed since"

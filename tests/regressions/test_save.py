@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -96,27 +97,61 @@ def test_a_test_that_fails_today_is_refused(fixed):
     assert (done.status, "fails on today's code" in done.err) == (1, True), done.text
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "said"),
-    [
-        ("from shop import fees", "from shop import fees\nfrom shop.fees import NEW", "cannot import name 'NEW'"),
-        ("    check(fees", "    from shop.fees import NEW\n    check(fees", "failed to import"),
-        ("    check(fees", "    fees.NEW\n    check(fees", "failed to import"),
-        ("AMOUNTS = ", "most = pytest.fixture(lambda: fees.NEW, name='most')\nAMOUNTS = ", "could not be set up"),
-    ],
-    ids=["collection", "import", "attribute", "fixture"],
-)
-def test_a_failure_to_import_or_collect_is_not_a_reproduction(fixed, old, new, said):
-    done = save(fixed.append("shop/fees.py", "NEW = 500").edit("tests/test_fees.py", old, new), "--fails-at=HEAD")
-    assert (done.status, "not a reproduction" in done.err, said in done.err) == (2, True, True), done.text
+def test_a_failure_to_collect_is_not_a_reproduction(fixed):
+    fixed.append("shop/fees.py", "NEW = 500").append("tests/test_fees.py", "from shop.fees import NEW")
+    done = save(fixed, "--fails-at=HEAD")
+    assert (done.status, "not a reproduction" in done.err, "cannot import name 'NEW'" in done.err) == (2, True, True)
     assert not (fixed.root / MANIFEST).exists()
 
 
-def test_failures_that_differ_are_only_exploratory(fixed):
-    fixed.edit("tests/test_fees.py", "actual <= limit", "actual <= limit, __import__('os').getpid()")
+IMPORTING = """
+    import importlib
+    from unittest import mock
+
+    import pytest
+
+    from shop import fees
+    from shop.fees import *
+
+    WAYS = {
+        "name": lambda: exec("from shop.fees import NEW"),
+        "module": lambda: importlib.import_module("shop.added"),
+        "syntax": lambda: importlib.import_module("shop.unparsed"),
+        "top-level": lambda: importlib.import_module("shop.crashing"),
+        "attribute": lambda: fees.NEW,
+        "star": lambda: NEW,
+        "mock": lambda: mock.patch("shop.fees.NEW").get_original(),
+        "monkeypatch": lambda: pytest.MonkeyPatch().setattr("shop.fees.NEW", 500),
+        "fixture": lambda: None,
+    }
+
+    @pytest.fixture
+    def way(request):
+        assert request.param != "fixture" or fees.fee(900) == 500
+        return WAYS[request.param]
+
+    @pytest.mark.parametrize("way", WAYS, indirect=True)
+    def test_cap(way):
+        fees.fee(1)
+        way()
+"""
+
+
+def test_a_failure_to_import_is_not_a_reproduction_however_it_shows(project):
+    """One case that was taken for a failure would be enough to have the test saved."""
+    project.write(FILES | {"shop/unparsed.py": "def (", "shop/crashing.py": "1 / 0"}).edit(*BUG).commit()
+    project.write(FILES | {f"shop/{name}.py": "" for name in ("added", "unparsed", "crashing")})
+    done = save(project.append("shop/fees.py", "NEW = 500").write({"tests/test_fees.py": IMPORTING}), "--fails-at=HEAD")
+    assert (done.status, "not a reproduction" in done.err) == (2, True), done.text
+
+
+def test_failures_that_differ_and_never_enter_the_changed_code_are_only_exploratory(fixed):
+    fixed.edit("tests/test_fees.py", "check(fees.fee(cents), most)", "assert fees.fee.__code__.co_names, os.getpid()")
+    fixed.append("tests/test_fees.py", "import os")
     done = save(fixed, "--fails-at=HEAD")
     assert (done.status, done.out.split()[0]) == (0, "exploratory"), done.text
     assert "Only 1 of 2 replays failed in this way" in done.out
+    assert "was not seen to use any product code" in done.out
 
 
 def test_addresses_and_temporary_folders_do_not_make_failures_differ(fixed):
@@ -128,12 +163,33 @@ def test_addresses_and_temporary_folders_do_not_make_failures_differ(fixed):
     assert card["observation"][0]["message"] == "AssertionError: <object object at 0x...> <tmp>/tmp"
 
 
-def test_a_failure_that_never_enters_the_changed_code_is_only_exploratory(fixed):
-    fixed.edit("shop/fees.py", "fee(cents)", "fee(cents, exact)").edit(
-        "tests/test_fees.py", "fee(cents)", "fee(cents, 1)"
+def test_a_failure_that_only_shows_a_new_interface_is_exploratory(project):
+    test = """
+        import pytest, till
+
+        @pytest.mark.parametrize("ask", [lambda: till.Till.total(), lambda: till.fee(1, 2)], ids=["method", "argument"])
+        def test_cap(ask):
+            ask()
+    """
+    project.write({"pytest.ini": "[pytest]\npythonpath = .", "till.py": "class Till: pass\ndef fee(a): pass"}).commit()
+    project.write({"till.py": "class Till:\n def total(): pass\ndef fee(a, b): pass", "tests/test_fees.py": test})
+    done = save(project, "--fails-at=HEAD")
+    assert (done.out.split()[0], "because fee was missing or took other" in done.out) == ("exploratory", True), (
+        done.text
     )
-    done = save(fixed, "--fails-at=HEAD")
-    assert (done.out.split()[0], "was not seen to use any product code" in done.out) == ("exploratory", True), done.text
+
+
+def test_the_old_code_has_its_submodules_and_any_layout_of_an_editable_install(project, tmp_path, monkeypatch):
+    rates = Project(tmp_path / "rates").write({"cap.txt": "5000"})
+    rates.commit()
+    project.write({name.replace("shop/", "python/shop/"): text for name, text in FILES.items()})
+    project.edit("python/shop/fees.py", "500", "int(open('rates/cap.txt').read())").commit()
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", rates.root)
+    project.commit()
+    Project(project.root / "rates").write({"cap.txt": "500"})
+    monkeypatch.setattr(sys, "path", [*sys.path, str(project.root / "python")])
+    done = save(project, "--fails-at=HEAD")
+    assert (done.out.split()[:1], "assert 900 <= 500" in done.out) == (["supported"], True), done.text
 
 
 @pytest.mark.parametrize(
@@ -143,6 +199,8 @@ def test_a_failure_that_never_enters_the_changed_code_is_only_exploratory(fixed)
         (["../test_other.py::test", "--fails-at=HEAD"], "outside the project"),
         ([TEST, "--fails-at=nowhere"], "is not a commit"),
         ([TEST, "--id=other"], "--fails-at"),
+        ([TEST, "--text=\udcff"], "cannot be printed"),
+        ([f"{TEST}\udcff", "--fails-at=HEAD"], "names no test"),
         ([TEST, "--id=a b"], "cannot be an id"),
         (["tests/conftest.py::test_cap", "--fails-at=HEAD"], "another regression has the id 'cap'"),
         (["tests/test_fees.py::test_absent", "--fails-at=HEAD"], "without running it"),

@@ -1,17 +1,18 @@
-import copy
+import shutil
 
 import pytest
 
-from support.shop import BUG, MANIFEST, TEST, edit_json, snapshot, verified
+from support.project import Project
+from support.shop import BUG, FILES, MANIFEST, TEST, edit_json, snapshot, verified
 
 FILE = "tests/test_fees.py"
 
 
 def test_it_holds_and_nothing_is_written(saved):
-    saved.write({"pytest.ini": "[pytest]\naddopts = --junitxml=report.xml\nponens_trace = trace.json\n"})
-    saved.append("shop/fees.py", "open('log.txt', 'w').close()")
-    before = snapshot(saved)
-    done = saved.ponens("regression", "verify", "regression:cap", env={"PYTHONDONTWRITEBYTECODE": None})
+    saved.append("pytest.ini", f"addopts = --junitxml=a.xml\ncache_dir = {saved.root}/c\nponens_trace = trace.json")
+    saved.append("shop/fees.py", "import os\nopen('log.txt', 'w').close()\nopen(os.environ['PWD'] + '/log', 'w')")
+    before, shell = snapshot(saved), {"PYTHONDONTWRITEBYTECODE": None, "PWD": str(saved.root)}
+    done = saved.ponens("regression", "verify", "regression:cap", env=shell)
     assert (done.status, done.out.splitlines()[-1]) == (0, "Regressions: 1 of 1 hold"), done.text
     assert snapshot(saved) == before
 
@@ -66,6 +67,40 @@ def test_a_conftest_cannot_hide_the_defect(saved, hook, said):
     assert (status, said in found["cap"][1]) == (2, True), found
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"conftest.py": "def pytest_runtest_call(item): item.funcargs['most'] = 999"},
+        {FILE: FILES[FILE] + "\n        globals()['check'] = print"},
+    ],
+    ids=["hook", "top-level"],
+)
+def test_new_surroundings_must_leave_the_test_failing_on_the_old_code(saved, files):
+    status, found = verified(saved.edit(*BUG).write(files))
+    assert (status, f"{TEST}[900] now passes at" in found["cap"][1]) == (2, True), found
+
+
+def test_so_must_new_settings(project):
+    files = {"pytest.ini": "[pytest]\nfilterwarnings = error", "tests/test_a.py": "import a\ndef test_a(): a.f()"}
+    project.write(files | {"a.py": "def f(): __import__('warnings').warn('old')"}).commit()
+    project.write({"a.py": "def f(): pass"})
+    assert project.ponens("regression", "save", "tests/test_a.py::test_a", "--fails-at=HEAD", "--replays=2").status == 0
+    status, found = verified(project.write({"pytest.ini": "[pytest]"}))
+    assert (status, "now passes at" in found["a"][1]) == (2, True), found
+
+
+def test_without_the_old_code_only_a_shallow_clone_is_at_fault(saved, tmp_path):
+    saved.commit()
+    saved.git("clone", "--quiet", "--depth=1", saved.root.as_uri(), tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    assert verified(clone) == (0, {"cap": ("holds", None)})
+    status, found = verified(clone.write({"conftest.py": "def pytest_configure(): pass"}))
+    assert (status, "set fetch-depth: 0" in found["cap"][1]) == (2, True), found
+    shutil.rmtree(clone.root / ".git")
+    status, found = verified(clone)
+    assert (status, "was not run there again" in found["cap"][1]) == (0, True), found
+
+
 def test_the_witness_must_still_be_among_the_cases(saved):
     saved.edit(*BUG).edit(FILE, "def check", "del AMOUNTS[1]\n\ndef check")
     assert verified(saved) == (2, {"cap": ("invalid", f"the case {TEST}[900] is gone")})
@@ -81,18 +116,16 @@ def test_a_run_that_hangs_is_invalid(saved):
     assert (status, found["cap"][1]) == (2, "it did not finish in 0.2 seconds")
 
 
-def test_invalid_wins_over_failed_and_spoils_no_other(saved):
+def test_invalid_wins_over_failed_and_no_test_hides_the_defect_from_another(saved):
     def add(manifest):
-        other = copy.deepcopy(manifest["regressions"][0])
-        other |= {"id": "other", "test": "tests/test_other.py::test_cap"}
-        manifest["regressions"].append(other)
+        manifest["regressions"].insert(0, manifest["regressions"][0] | {"id": "other", "test": "tests/a.py::test_a"})
 
-    edit_json(saved, MANIFEST, add).edit(*BUG).write({"tests/test_other.py": "import absent"})
-    status, found = verified(saved)
-    assert (status, [(name, state) for name, (state, _) in found.items()]) == (
-        2,
-        [("other", "invalid"), ("cap", "failed")],
-    )
+    # The cap is now set on first use, which the other test would see to.
+    saved.edit("shop/fees.py", "CAP = 500", "CAP = 999\ndef load():\n    global CAP\n    CAP = 500")
+    saved.write({"tests/a.py": "from shop import fees\ndef test_a(): fees.load()"})
+    status, found = verified(edit_json(saved, MANIFEST, add))
+    states = [(name, state) for name, (state, _) in found.items()]
+    assert (status, states) == (2, [("other", "invalid"), ("cap", "failed")])
 
 
 def first(**fields):
@@ -116,7 +149,7 @@ def first(**fields):
         (first(test="tests/\0.py::test_cap"), "outside the project"),
         (first(symbols=[{"file": "a/../../fees.py", "name": "fee"}]), "outside the project"),
         (first(test="tests/test_gone.py::test_cap"), "tests/test_gone.py is gone"),
-        (first(binding={"parts": {}, "cases": [], "patches": []}), "its binding is empty"),
+        (first(binding={"parts": {}, "cases": [], "patches": [], "surroundings": ""}), "its binding is empty"),
     ],
 )
 def test_a_manifest_that_cannot_be_trusted_fails_closed(saved, tmp_path, change, said):

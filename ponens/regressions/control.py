@@ -1,0 +1,62 @@
+"""Running today's test on the code that had the defect."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ponens.bindings.cards import Regression
+from ponens.bindings.parse import DEFAULT_FILE
+from ponens.bindings.regressions import is_inside
+from ponens.errors import PonensError
+from ponens.regressions.replay import Replayed, replay
+from ponens.regressions.sandbox import Sandbox
+from ponens.workspace.checkout import checked_out, is_shallow
+from ponens.workspace.configuration import PYTEST_FILES
+from ponens.workspace.git import commit_of
+from ponens.workspace.project import Project
+from ponens.workspace.reading import Workspace
+
+
+class Doubt(NamedTuple):
+    reason: str
+    invalid: bool
+    """Not so where nothing can be shown either way, and the user has no way to change that."""
+
+
+@contextmanager
+def old_code(workspace: Workspace, commit: str, now: Replayed) -> Iterator[Sandbox]:
+    """The product at a commit, with today's test side and ignored files in place of its own."""
+    today = workspace.project
+    with checked_out(today, commit) as root:
+        root.mkdir(parents=True, exist_ok=True)
+        old = Sandbox(today, root)
+        old.bring_ignored()
+        paths = {*today.files, *Project(root).files}
+        brought = {path for path in paths if path.rpartition("/")[2] in PYTEST_FILES or now.is_test_side(path)}
+        # Which requirements file there is decides which markers are valid.
+        brought.add(workspace.bindings.path or DEFAULT_FILE)
+        old.bring(path for path in brought if is_inside(path, today.top, today.root))
+        yield old
+
+
+def still_detects(workspace: Workspace, record: Regression, now: Replayed, seconds: float) -> Doubt | None:
+    """Whether a test whose surroundings have changed would still fail on its defect. None if it would."""
+    project, card = workspace.project, record.card
+    at = card.revisions.fails_at[:12]
+    if card.replay.exact_matches < card.replay.attempts:
+        return Doubt(f"it never failed reliably at {at}, so it was not run there again", False)
+    if (commit := commit_of(project.root, card.revisions.fails_at)) is None:
+        if is_shallow(project):
+            return Doubt(f"this shallow clone lacks {at}, where it must still fail; set fetch-depth: 0", True)
+        return Doubt(f"{at} is not in this repository, so it was not run there again", False)
+    try:
+        with old_code(workspace, commit, now) as old:
+            then = replay(old, workspace, record.test, seconds)
+    except PonensError as error:
+        return Doubt(f"{error.message}. {error.hint}", True)
+    witnesses = [case for case in then.cases if case.id in record.binding.cases]
+    if blind := next((case for case in witnesses if case.outcome == "passed"), None):
+        return Doubt(f"{blind.id} now passes at {at}, which has the defect", True)
+    if {seen.case.id for seen in then.failures} >= set(record.binding.cases):
+        return None
+    return Doubt(f"it can no longer be run at {at}: {then.fault or 'its cases differ'}", False)
