@@ -74,9 +74,12 @@ def _cases(trace: Trace) -> list[Seen]:
 
 
 def replay(
-    sandbox: Sandbox, workspace: Workspace, test: str, seconds: float, symbols: tuple[Symbol, ...] = ()
+    sandbox: Sandbox, workspace: Workspace, test: str, seconds: float, symbols: tuple[Symbol, ...] = (), *more: str
 ) -> Replayed:
-    """Run one test, watching for `symbols`. It runs alone, since what another test leaves behind may hide a defect."""
+    """Run one test, watching for `symbols`. It runs alone, since what another test leaves behind may hide a defect.
+
+    `more` are further options for pytest.
+    """
     # The plugin binds whatever the copy's manifest lists. The saved records stay, since markers may name them.
     draft = Regression(_DRAFT, test, test, symbols, Binding({}, (), (), ""), _NO_CARD)
     sandbox.write(MANIFEST, encode_manifest([*own_regressions(workspace.project), draft]))
@@ -84,7 +87,7 @@ def replay(
     path.unlink(missing_ok=True)
     options = ["-p", "ponens.regressions.imports", f"--ponens-trace={path}", "--override-ini=ponens_messages=true"]
     options += [f"--ponens-file={_at_root(sandbox, file)}"] if file else [f"--rootdir={sandbox.root}"]
-    done = sandbox.pytest([*options, "--maxfail=0", "--continue-on-collection-errors", f"./{test}"], seconds)
+    done = sandbox.pytest([*options, "--maxfail=0", "--continue-on-collection-errors", *more, f"./{test}"], seconds)
     trace = open_or_create(path)
     if done.status is None:
         trouble = f"it did not finish in {seconds:g} seconds"

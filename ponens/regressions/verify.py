@@ -64,6 +64,13 @@ def _unreached(run: Replayed, test: str, symbols: Sequence[Symbol]) -> str | Non
     return next((f"{test} never ran {symbol.name} in {symbol.file}{blind}" for symbol in missed), None)
 
 
+def _conftest_code(run: Replayed) -> str | None:
+    """A conftest.py with code, other than a fixture, that ran for the test."""
+    fixtures = {unit for seen in run.seen for units in seen.test.fixtures.values() for unit in units}
+    ran = (path for path, _ in run.units(only_ran=True) - fixtures)
+    return min((path for path in ran if path.rpartition("/")[2] == "conftest.py"), default=None)
+
+
 class _Verifier:
     def __init__(self, workspace: Workspace, seconds: float, progress: Progress, stack: ExitStack) -> None:
         self._workspace = workspace
@@ -116,6 +123,13 @@ class _Verifier:
             return Checked(saved, "invalid", why)
         if isinstance(run := self._replay(saved, record, (target,) if target else ()), Checked):
             return run
+        # There is no old code to try it on, but ordeal writes tests that need no conftest.py.
+        if meddler := _conftest_code(run):
+            self._progress(f"replaying {record.id} without conftest.py")
+            bare = replay(self._sandbox, self._workspace, record.test, self._seconds, (), "--noconftest")
+            if bare.failures:
+                reason = f"it passes only with code from {meddler}; without that, {bare.failures[0].says()}"
+                return Checked(saved, "invalid", reason, bare.output)
         if record.change_artifact_ids:
             return self._by_ordeal(saved, "checking its divergence cards")
         return Checked(saved, "holds")

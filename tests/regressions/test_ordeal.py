@@ -87,6 +87,16 @@ SWALLOW = """
     def pytest_runtest_call():
         (yield).force_result(None)
 """
+CATCH = """
+    import contextlib
+
+    def pytest_collection_modifyitems(items):
+        items[0].obj = lambda test=items[0].obj: quietly(test)
+
+    def quietly(test):
+        with contextlib.suppress(Exception):
+            test()
+"""
 XFAIL = "def pytest_collection_modifyitems(items): items[0].add_marker('xfail')"
 REPLACE = """
     import pytest
@@ -109,15 +119,20 @@ WRAP = """
         ({"conftest.py": REPLACE}, "", 2, "refund_share"),
         ({"conftest.py": WRAP}, "", 2, "refund_share in refunds.py is patched"),
         ({"conftest.py": SWALLOW}, "", 1, "ZeroDivisionError"),
+        ({"conftest.py": CATCH}, "", 2, "passes only with code from conftest.py"),
         ({}, "import pytest\ndef setup_function(): pytest.skip()", 2, "was skipped"),
         ({"fakes.py": f"def {NAME}(): pass"}, f"from fakes import {NAME}", 2, "never ran"),
         ({"pytest.ini": "[pytest]\naddopts = --collect-only"}, "", 2, "without running it"),
     ],
-    ids=["xfail", "replaced", "wrapped", "swallowed", "setup-skips", "other-test", "collect-only"],
+    ids=["xfail", "replaced", "wrapped", "swallowed", "caught", "setup-skips", "other-test", "collect-only"],
 )
 def test_what_the_binding_misses_does_not_pass_for_a_fix(refunds, files, added, expected, said):
     status, found = verified(refunds.write(files).append(FILE, added))
     assert (status, said in str(found)) == (expected, True), found
+
+
+def test_a_real_fix_holds_whatever_conftest_does(refunds):
+    assert verified(refunds.edit(*FIX).write({"conftest.py": CATCH})) == (0, {"fnd": ("holds", None)})
 
 
 def test_a_target_is_followed_to_its_definition_and_guarded(refunds):
