@@ -16,11 +16,16 @@ class PonensError(ValueError):
         return f"{self.message}\n{self.hint}" if self.hint else self.message
 
 
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice of which `word` may be a misspelling."""
+    return next(iter(difflib.get_close_matches(word, list(choices), n=1)), None)
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A hint that gives the nearest valid spelling of `word`, or else the first few choices."""
     known = list(choices)
-    if close := difflib.get_close_matches(word, known, n=1):
-        return f"Did you mean {close[0]!r}?"
+    if close := nearest(word, known):
+        return f"Did you mean {close!r}?"
     if not known:
         return "There are none to choose from."
     return f"Choose one of: {', '.join(known[:20])}{', ...' if len(known) > 20 else '.'}"

@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ponens.bindings.model import Requirement, Row
+from ponens.errors import nearest
 from ponens.overview.evidence import Evidence
 from ponens.overview.results import Result, standing, standing_failure
 from ponens.overview.view import Location, State
-from ponens.overview.words import WORST_FIRST, count, grade, verify_command
+from ponens.overview.words import RECORD, WORST_FIRST, count, grade, verify_command
 from ponens.source.symbols import matching
 from ponens.trace.results import files_of
 from ponens.trace.vocabulary import strength_rank
@@ -142,6 +143,7 @@ class Rows:
         self._items = {item.id for goal in evidence.trace.goals for item in goal.acceptance or ()}
         self._by_name: dict[str, dict[str | None, list[Result]]] = {}
         self._definitions: dict[str, dict[str, list[str]]] = {}
+        self._absences: dict[str, str | None] = {}
         self._shared: dict[tuple[object, ...], Standing] = {}
 
     def is_declared(self, requirement: Requirement, row: Row) -> bool:
@@ -159,6 +161,15 @@ class Rows:
             for name in source.symbols:
                 self._definitions[row.file][name.rpartition(".")[2]].append(name)
         return bool(matching(row.symbol, self._definitions[row.file][row.symbol.rpartition(".")[2]]))
+
+    def _absent(self, requirement: Requirement) -> str | None:
+        """A misspelt path never changes, so it would keep the evidence fresh for good."""
+        if requirement.id not in self._absences:
+            sources = self.evidence.facts.sources
+            named = (*(code.file for code in requirement.code), requirement.model_file, *requirement.files)
+            absent = (path for path in named if path and path in sources and not sources[path].exists)
+            self._absences[requirement.id] = next(absent, None)
+        return self._absences[requirement.id]
 
     @cached_property
     def _known_symbols(self) -> set[str | None]:
@@ -216,12 +227,21 @@ class Rows:
         found = self._weigh(requirement, row)
         # 1. The symbol is not there.
         if self.is_bound(row) is False:
-            return Standing("open", "symbol_not_found", f"symbol not found in {row.file}", found.result)
+            close = nearest(row.symbol or "", self.evidence.facts.sources[row.file].symbols or ())
+            advice = close and f"Correct {row.symbol} under `code:`, perhaps to {close}; then run: {RECORD}"
+            return Standing("open", "symbol_not_found", f"symbol not found in {row.file}", found.result, advice=advice)
+        # Whoever else wrote a result may have had the file. Ours were taken from this very folder.
+        is_ours = found.result is not None and found.result.stamp is not None
+        if is_ours and found.state in ("met", "open") and (path := self._absent(requirement)):
+            return Standing("open", "file_missing", f"{path} matches no file", found.result)
         # 2. Not declared.
         if not self.is_declared(requirement, row):
             return Standing("open", "not_declared", "not yet in the record", found.result)
         if advice := _advice(requirement, row, found):
             found = found._replace(advice=advice)
+        if found.code == "selector_unmatched" and found.result and found.result.run and found.result.run.narrowed:
+            advice = f"Merge the other shards if there are any, or run every test: {RECORD}"
+            found = found._replace(reason=f"{found.reason} in a run that was narrowed", advice=advice)
         further = [self._label(requirement, row, label) for label in requirement.needs]
         for unknown in requirement.unknowns:
             if row.symbol in unknown.symbols:

@@ -19,9 +19,10 @@ REFRESH = f"{RECORD} --ponens-refresh"
 # {id} is the requirement, {test} the test at fault and {label} the label, each quoted for a shell.
 REMEDIES = {
     "symbol_not_found": "Correct the symbol's name under `code:`, then run: " + RECORD,
+    "file_missing": "Restore the file, or correct its path in the requirement; then run: " + RECORD,
     "not_declared": RECORD,
     "no_evidence": "Bind a test with @pytest.mark.ponens or `tests:`, then run: " + RECORD,
-    "failed": "Fix the code, then run: " + RECORD + " {test}",
+    "failed": "Fix the code, then run: " + REFRESH,
     "defeated": "Resolve the defeater that this names: ponens trace overview",
     "conflicting": "Check it again: ponens verify --requirement {id} --oracle {oracle}",
     "out_of_date": REFRESH,

@@ -108,7 +108,7 @@ class TestNext:
     def test_without_the_requirements_file_a_step_still_names_pytest(self, recorded):
         recorded.edit(*UNCAPPED).record()
         (step,) = recorded.ponens("trace", "overview", "--json").json()["next"]
-        assert step["suggested"].endswith("pytest --ponens-trace=trace.json tests/test_loans.py::test_fee_is_capped")
+        assert step["suggested"].endswith("pytest --ponens-trace=trace.json --ponens-refresh")
 
     @pytest.mark.parametrize(("strength", "oracle"), [("proof", "crosshair"), ("attested", "attestor")])
     def test_a_strength_that_is_not_for_tests_names_its_oracle(self, shop, strength, oracle):
