@@ -5,10 +5,11 @@ import click
 from ponens.cli.console import say, say_json, wants_colour
 from ponens.cli.options import cwd_option, file_option, json_option, many_traces
 from ponens.overview.suggestions import Suggester
+from ponens.render.commands import Given
 from ponens.render.explain import explain_text, explanation
 from ponens.workspace.examining import examine
-from ponens.workspace.gating import GateRequest
 from ponens.workspace.reading import open_traces
+from ponens.workspace.root import open_project
 
 
 @click.command()
@@ -31,7 +32,7 @@ def explain(
       ponens explain refund-cap
       ponens explain refund-cap trace.json signoffs.json --all
     """
-    workspace, trace = GateRequest(traces, file, cwd).workspace(), open_traces(traces)
+    workspace, trace = open_project(file, cwd), open_traces(traces)
     overview = examine(workspace, trace, [name], detailed=True).overview
     found = explanation(overview, name)
     requirement = found["requirement"]
@@ -40,4 +41,4 @@ def explain(
     if as_json:
         say_json(found)
     else:
-        say(explain_text(found, everything=everything, colour=wants_colour()))
+        say(explain_text(found, everything=everything, colour=wants_colour(), given=Given(traces, file, cwd)))

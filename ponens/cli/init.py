@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 from pathlib import Path
 
 import click
@@ -17,6 +18,7 @@ from ponens.render.text import Page
 from ponens.trace.model import Trace
 from ponens.trace.storage import create_empty_trace, open_or_create
 from ponens.workspace.reading import DEFAULT_TRACE, open_workspace
+from ponens.workspace.root import nearest_root
 from ponens.workspace.scaffold import (
     ACTION,
     Written,
@@ -46,11 +48,11 @@ def _stated(file: Path) -> list[Requirement]:
 
 
 @click.command()
-@click.option("--cwd", "root", type=PATH, default=".", help="The project root.  [default: this folder]")
+@click.option("--cwd", "root", type=PATH, help="The project root.  [default: the nearest, from this folder up]")
 @click.option(
     "--action", default=ACTION, metavar="OWNER/REPO@REF", help="Where the workflow finds the Action and the plugin."
 )
-def init(root: Path, action: str) -> None:
+def init(root: Path | None, action: str) -> None:
     """Set a project up, overwriting nothing.
 
     Writes bindings.yaml and a GitHub workflow, and has git ignore the trace. After a recorded run, it also suggests
@@ -63,6 +65,7 @@ def init(root: Path, action: str) -> None:
     """
     if not re.fullmatch(r"[\w.-]+/[\w.-]+@[\w./+-]+", action, re.ASCII):
         raise click.BadParameter(f"Write it as {ACTION}.", param_hint="--action")
+    root = root or nearest_root()
     workspace, file, trace = open_workspace(None, root), root / DEFAULT_FILE, _recorded(root)
     project, suggester, is_new = workspace.project, Suggester(trace), not os.path.lexists(file)
     marked = [name for name, requirement in recorded_requirements(trace).items() if requirement.implicit]
@@ -87,5 +90,6 @@ def init(root: Path, action: str) -> None:
         page.entry(
             "edit", f"{os.path.relpath(workflow.path)}, before you push: fill in OWNER and COMMIT, in both places."
         )
-    page.entry("run", RECORD)
+    folder = os.path.relpath(root)
+    page.entry("run", RECORD if folder == "." else f"cd {shlex.quote(folder)} && {RECORD}")
     say(str(page))

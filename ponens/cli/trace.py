@@ -13,18 +13,26 @@ from ponens.overview.integrity import find_losses
 from ponens.overview.policies import blocks, check_policies, policies_in, stored_form
 from ponens.overview.view import Integrity
 from ponens.overview.words import count
+from ponens.render.commands import Given
 from ponens.render.policies import policies_text
 from ponens.render.text import integrity_text, overview_text, plain, requirements_text
 from ponens.trace.compact import compact as compact_trace
 from ponens.trace.model import CORRECT_IT
 from ponens.trace.storage import encode, open_trace, read_document, write_trace
 from ponens.trace.validate import validate_trace
-from ponens.workspace.reading import default_file, open_traces, open_workspace
+from ponens.workspace.reading import open_traces, open_workspace
+from ponens.workspace.root import nearest_root, open_project
 
 
 @click.group("trace")
 def trace() -> None:
-    """Read a trace, or look after it. A command that is given none reads trace.json."""
+    """Read a trace, or look after it. A command that is given none reads trace.json.
+
+    \b
+    Examples:
+      ponens trace requirements
+      ponens trace merge shard-*.json -o trace.json
+    """
 
 
 @trace.command()
@@ -39,7 +47,7 @@ def requirements(trace: Path, file: Path | None, cwd: Path | None, as_json: bool
     Example:
       ponens trace requirements trace.json --file bindings.yaml --json
     """
-    found = open_workspace(file or default_file(cwd or Path()), cwd).overview(open_trace(trace))
+    found = open_project(file, cwd).overview(open_trace(trace))
     if as_json:
         say_json({"requirements": found["requirements"], "summary": found["summary"]})
     else:
@@ -52,17 +60,17 @@ def requirements(trace: Path, file: Path | None, cwd: Path | None, as_json: bool
 @cwd_option
 @json_option
 def overview(trace: Path, file: Path | None, cwd: Path | None, as_json: bool) -> None:
-    """Show requirements, gaps, next steps, evidence, record and gate. Exits 0 even on a blocked gate.
+    """Show requirements, gaps, evidence, record and gate. Exits 0 even on a blocked gate.
 
     \b
     Example:
       ponens trace overview trace.json --file bindings.yaml --json
     """
-    found = open_workspace(file, cwd).overview(open_trace(trace))
+    found = open_workspace(file, cwd if file else cwd or nearest_root()).overview(open_trace(trace))
     if as_json:
         say_json(found)
     else:
-        say(overview_text(found, colour=wants_colour()))
+        say(overview_text(found, colour=wants_colour(), given=Given([trace], file, cwd)))
 
 
 @trace.command()
@@ -169,7 +177,7 @@ def compact(trace: Path) -> None:
     Example:
       ponens trace compact trace.json
     """
-    with locked(trace):
+    with locked(trace) if trace.exists() else nullcontext():
         record = open_trace(trace)
         if dropped := compact_trace(record):
             write_trace(record.document, trace)

@@ -8,6 +8,7 @@ from typing import TypedDict
 from ponens.overview.suggestions import Suggestion
 from ponens.overview.view import CaseView, GapView, Overview, RequirementView, State, StepView
 from ponens.overview.words import count, some
+from ponens.render.commands import DEFAULTS, Given
 from ponens.render.matrix import entries_of, freshness, provenance, source_of, worst_cases_first
 from ponens.render.starter import code_lines
 from ponens.render.text import Page, add_gaps, add_steps, outcomes_of, place, spoken
@@ -135,8 +136,8 @@ def _changes(page: Page, requirement: RequirementView) -> None:
     page.more(len(affected) - _MOST_CHANGES, f"ponens explain {shlex.quote(requirement['id'])} --json")
 
 
-def explain_text(found: Explanation, *, everything: bool = False, colour: bool = False) -> str:
-    page, requirement = Page(colour), found["requirement"]
+def explain_text(found: Explanation, *, everything: bool = False, colour: bool = False, given: Given = DEFAULTS) -> str:
+    page, requirement = Page(colour, given), found["requirement"]
     _standing(page, requirement)
     _changes(page, requirement)
     if found["dependencies"]:

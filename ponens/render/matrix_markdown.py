@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ponens.overview.view import CaseView, ResultView
 from ponens.render import escaping
+from ponens.render.budget import row
 from ponens.render.matrix import Entry, Matrix, provenance, remark, source_of
 from ponens.render.text import evidence_of, place, spoken, tally
 
@@ -12,8 +13,8 @@ _RECORDED = ("Outcome", "Detail", "Label", "Commit", "Environment", "Time")
 
 
 def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    if body := [f"| {' | '.join(row)} |" for row in rows]:
-        yield from ("", f"## {title}", "", f"| {' | '.join(header)} |", "|" + "---|" * len(header), *body)
+    if body := [row(*cells) for cells in rows]:
+        yield from ("", f"## {title}", "", row(*header), row(*("---" for _ in header)), *body)
 
 
 class _Document:

@@ -18,6 +18,7 @@ from ponens.overview.view import (
     StepView,
 )
 from ponens.overview.words import WORST_FIRST, count, some
+from ponens.render.commands import DEFAULTS, Given
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW = 1, 2, 31, 32, 33
 _COLOURS = {
@@ -67,8 +68,9 @@ def _inert(text: object) -> str:
 class Page:
     """Lines of output. Everything that is added is made plain."""
 
-    def __init__(self, colour: bool) -> None:
+    def __init__(self, colour: bool, given: Given = DEFAULTS) -> None:
         self._colour = colour
+        self._given = given
         self._lines: list[str] = []
 
     def _paint(self, text: str, code: int | None) -> str:
@@ -93,7 +95,7 @@ class Page:
 
     def command(self, text: str) -> None:
         """On a line of its own, so that it can be copied whole."""
-        self.detail(text, _BOLD)
+        self.detail(self._given.fit(text), _BOLD)
 
     def advice(self, remedy: str) -> None:
         prose, command = split_command(remedy)
@@ -108,7 +110,7 @@ class Page:
 
     def more(self, hidden: int, command: str) -> None:
         if hidden > 0:
-            self.aside(f"... and {hidden:,} more: {command}")
+            self.aside(f"... and {hidden:,} more: {self._given.fit(command)}")
 
     def __str__(self) -> str:
         return "\n".join(self._lines)
@@ -183,7 +185,9 @@ def add_steps(page: Page, steps: Sequence[StepView], most: int = _ALL, fuller: s
     """Steps that come to the same command are shown once."""
     grouped: dict[tuple[str, str], dict[str, None]] = {}
     for step in steps:
-        grouped.setdefault((step["kind"], step["suggested"]), {})[step["requirement"] or step["label"] or ""] = None
+        # A gap is listed above under its id, and its label is its whole statement.
+        name = step["requirement"] or step["item" if step["kind"] == "gap" else "label"] or ""
+        grouped.setdefault((step["kind"], step["suggested"]), {})[name] = None
     if grouped:
         page.heading("Next")
     for (kind, suggested), names in list(grouped.items())[:most]:
@@ -247,8 +251,8 @@ def _policies(gate: PolicyGate) -> str:
     return f"policies {gate['state']}" + (f" ({', '.join(besides)})" if besides else "")
 
 
-def overview_text(overview: Overview, *, colour: bool = False) -> str:
-    page, record, counts = Page(colour), overview["record"], overview["evidence"]
+def overview_text(overview: Overview, *, colour: bool = False, given: Given = DEFAULTS) -> str:
+    page, record, counts = Page(colour, given), overview["record"], overview["evidence"]
     page.heading(f"Requirements: {tally(overview)}")
     _requirements(page, problems_first(overview["requirements"]))
     if not overview["requirements"]:
@@ -298,8 +302,8 @@ def _verdict(page: Page, report: GateReport) -> None:
     page.heading(verdict["headline"] + compared, verdict["state"])
 
 
-def gate_text(report: GateReport, *, colour: bool = False) -> str:
-    page = Page(colour)
+def gate_text(report: GateReport, *, colour: bool = False, given: Given = DEFAULTS) -> str:
+    page = Page(colour, given)
     _integrity(page, report["integrity"])
     page.heading(f"Requirements: {tally(report)}")
     listed = problems_first(report["requirements"])
@@ -312,9 +316,9 @@ def gate_text(report: GateReport, *, colour: bool = False) -> str:
     return str(page)
 
 
-def run_summary(report: GateReport, *, colour: bool = False) -> str:
+def run_summary(report: GateReport, *, colour: bool = False, given: Given = DEFAULTS) -> str:
     """The few lines at the end of a pytest run."""
-    page = Page(colour)
+    page = Page(colour, given)
     problems = [requirement for requirement in problems_first(report["requirements"]) if requirement["state"] != "met"]
     _requirements(page, problems[:10])
     page.more(len(problems) - 10, "ponens gate")

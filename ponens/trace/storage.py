@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -13,7 +14,6 @@ from ponens.trace.model import Trace
 from ponens.trace.store import KEY
 
 SPEC_VERSION = "1.13"
-_HINT = "Record one with `pytest --ponens-trace=trace.json`; if this one is damaged, restore or delete it first."
 _KEPT = "The file is as it was. Payloads hold plain JSON values; `ponens trace compact` makes a trace smaller."
 
 
@@ -31,7 +31,12 @@ def create_empty_trace(model: str | None = None, assistant: str = "pytest-ponens
 
 def read_document(path: Path) -> object:
     """The JSON in a trace file, not yet checked."""
-    return read_json(path, _HINT)
+    record = shlex.join(["pytest", f"--ponens-trace={path}"])
+    if os.path.exists(path):
+        return read_json(
+            path, f"Check the path. If this is a damaged trace, restore it, or delete it and run `{record}`."
+        )
+    return read_json(path, f"Check the path, or record a trace with `{record}`.")
 
 
 def open_trace(path: Path) -> Trace:
