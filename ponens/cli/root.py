@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from ponens import __version__
-from ponens.errors import PonensError
+from ponens.errors import PonensError, suggest
 from ponens.overview.gate import UNUSABLE
 from ponens.render.text import plain
 
@@ -37,6 +37,8 @@ class _Root(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS and cmd_name.isidentifier() and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {cmd_name!r}. {suggest(cmd_name, COMMANDS)}")
         return getattr(import_module(f"ponens.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -26,7 +26,9 @@ def resolve(project: Project, revision: str) -> str:
     """The commit that a revision names."""
     if project.repository is None:
         raise PonensError(
-            f"{project.root}: is not in a git repository", "Run it in a clone, or compare with --base TRACE."
+            f"{project.root}: is not in a git repository that git will read",
+            "Run it in a clone, or compare with --base TRACE. If this is a clone, `git status` says what is wrong, "
+            "such as an owner that needs safe.directory.",
         )
     if commit := commit_of(project.root, revision):
         return commit

@@ -7,6 +7,7 @@ from pathlib import Path
 from ponens.bindings.model import Requirement
 from ponens.bindings.regressions import PREFIX
 from ponens.bindings.waivers import read_waivers
+from ponens.errors import PonensError
 from ponens.overview.build import with_implicit
 from ponens.overview.evidence import recorded_requirements
 from ponens.overview.facts import Facts
@@ -16,6 +17,7 @@ from ponens.trace.model import Trace
 from ponens.trace.storage import open_trace
 from ponens.workspace.base import Progress, Unrecorded, base_at
 from ponens.workspace.examining import examine
+from ponens.workspace.git import commit_of
 from ponens.workspace.reading import Workspace, default_file, open_traces, open_workspace
 
 
@@ -60,6 +62,8 @@ def _compare(
     request: GateRequest, workspace: Workspace, head: Trace, facts: Facts, progress: Progress
 ) -> Comparison | None:
     waivers = read_waivers(workspace.project.root)
+    if request.base and not request.base.exists() and commit_of(workspace.project.root, str(request.base)):
+        raise PonensError(f"{request.base}: is a revision, not a trace", f"Write --base-ref {request.base}.")
     if request.base:
         name, base = str(request.base), open_trace(request.base)
     elif request.base_ref:

@@ -88,11 +88,12 @@ def test_a_base_that_cannot_be_recorded_is_a_loss_waivable_for_that_commit(commi
     assert committed.gate(*broken)["verdict"]["state"] == "lost"
 
 
-def test_revisions_that_are_not_there(committed, project, tmp_path):
+def test_revisions_that_are_not_there(committed, tmp_path):
     first = committed.git("rev-parse", "HEAD")
     committed.commit()
     done = committed.ponens("gate", "--base-ref", "no-such-branch")
     assert (done.status, "git fetch" in done.err) == (2, True)
+    assert "Write --base-ref main" in committed.ponens("gate", "--base", "main").err
     committed.git("clone", "--quiet", "--depth=1", committed.root.as_uri(), tmp_path / "shallow")
     done = committed.ponens("gate", "--cwd", tmp_path / "shallow", "--base-ref", first)
     assert (done.status, "fetch-depth" in done.err) == (2, True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from ponens.source.spelling import Function
 from ponens.source.suite.catalog import Definition, Reference
-from ponens.source.suite.lines import Line, flatten
+from ponens.source.suite.lines import RESULT, Line, flatten
 from ponens.source.suite.shapes import Shape
 
 _PROCESS_STATE = ("os.environ", "sys.modules", "warnings.filters")
@@ -22,7 +22,7 @@ def _shared(line: Line) -> Iterator[Reference]:
         if isinstance(subject, Reference) and (
             subject.target.startswith(_PROCESS_STATE)
             if isinstance(subject.target, str)
-            else not isinstance(subject.target.node, Function | ast.ClassDef) or subject.rest
+            else not isinstance(subject.target.node, Function | ast.ClassDef) or subject.rest not in ((), RESULT)
         ):
             yield subject
 
@@ -105,7 +105,7 @@ def leaks(definition: Definition, shape: Shape) -> Iterator[tuple[Line, Definiti
     for line in shape.every_line:
         if line in at_import and "start" in line.calls and any("mock.patch" in one.label for one in line.references):
             yield line, None
-        for target in (subject.target for subject in _shared(line)):
+        for target in (subject.target for subject in _shared(line) if subject.rest != RESULT):
             if isinstance(target, Definition):
                 yield from [(line, target)] if target is not definition and _is_constant(target) else ()
             elif f"{target}.".startswith(_MACHINERY) or (

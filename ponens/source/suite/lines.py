@@ -10,10 +10,11 @@ from ponens.source.suite.catalog import Binding, Definition, Guard, Module, Refe
 from ponens.source.uses import MUTATORS, last_name, root_of
 
 SELF = "self"
+RESULT = ("()",)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _CATCHES = re.compile(r"raises|suppress|warns|fail", re.IGNORECASE)
 _EXPECTS = frozenset({"raises", "warns", "assertRaises", "assertRaisesRegex", "assertWarns", "deprecated_call"})
-_SETTERS = frozenset({"setattr", "delattr", "setitem", "delitem", "next", "exec", "eval"})
+_SETTERS = frozenset({"setattr", "delattr", "setitem", "delitem", "exec", "eval"})
 # Methods of well-known objects after which the object is not as it was.
 _CHANGERS = MUTATORS | {
     *("setattr", "delattr", "setitem", "delitem", "setenv", "delenv", "chdir", "start", "stop", "close", "send"),
@@ -142,9 +143,15 @@ class LineSpeller(Speller):
         self._name((name,))
 
     def _subject(self, node: ast.expr) -> list[Reference | str]:
+        """The name at the start of `a.b[0].c`. If it is only called, as in `a().b`, it is marked as a RESULT."""
+        is_called = False
         while not (chain := chain_of(node)) and node is not root_of(node):
+            is_called = isinstance(node, ast.Call)
             node = node.func if isinstance(node, ast.Call) else getattr(node, "value", node)
-        return [self._meaning(chain)] if chain else []
+        meaning = self._meaning(chain) if chain else None
+        if is_called and isinstance(meaning, Reference):
+            meaning = meaning._replace(rest=RESULT)
+        return [meaning] if meaning else []
 
     def on_Name(self, node: ast.Name) -> None:
         if isinstance(node.ctx, ast.Load):
@@ -180,8 +187,10 @@ class LineSpeller(Speller):
         self._line.calls.add(called)
         if isinstance(node.func, ast.Attribute):
             self._line.changes += self._subject(node.func.value) if called in _CHANGERS else ()
+        elif called == "next" and node.args:
+            self._line.changes += self._subject(node.args[0])
         elif called in _SETTERS:
-            self._line.stores += (self._subject(node.args[0]) if node.args else []) or self._subject(node.func)
+            self._line.stores += (self._subject(node.args[0]) if node.args else []) or self._subject(node)
         self.generic(node)
 
     def on_ExceptHandler(self, node: ast.ExceptHandler | ast.match_case) -> None:

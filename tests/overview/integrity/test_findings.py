@@ -49,6 +49,7 @@ def test_forty_tests_behind_one_helper_are_one_finding(project):
         ("tests/conftest.py", "def pytest_collection_modifyitems(items):\n    items.reverse()\n", ["support_changed"]),
         ("tests/test_new.py", "import pytest\ndef test_new():\n    pytest.approx = float\n", ["support_changed"]),
         ("tests/test_new.py", "import os\nos.environ['LENIENT'] = '1'\ndef test_new(): ...\n", ["support_changed"]),
+        ("tests/test_new.py", "from unittest import mock\ndef test_new():\n    mock.Mock().x = next(iter('a'))\n", []),
         ("tests/test_new.py", "import sys\nsys.path.append('tools')\ndef test_new(): ...\n", []),
         (
             "tests/conftest.py",
