@@ -12,13 +12,12 @@ from ponens.source.outline import IMPORT, WHOLE
 from ponens.source.symbols import matching
 from ponens.trace.store import Unit
 from ponens.workspace.basis import LOCK_FILES, declared_inputs, every_source
+from ponens.workspace.configuration import PYTEST_FILES
 from ponens.workspace.inputs import BYTES, CONFIGURATION, GLOB, SOURCES, Inputs
 from ponens.workspace.project import is_test_side
 from pytest_ponens.account import Account
 from pytest_ponens.files import RunFiles
 from pytest_ponens.journal import Activity, Collected, Listed, Place, Watched
-
-_CONFIGURATIONS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
 @cache
@@ -91,7 +90,7 @@ class Footprints:
     def common(self) -> Bits:
         """What every case stands on."""
         rootdir, *files = self._configuration
-        files += (posixpath.normpath(f"{folder}/{name}") for folder in {rootdir, "."} for name in _CONFIGURATIONS)
+        files += (posixpath.normpath(f"{folder}/{name}") for folder in {rootdir, "."} for name in PYTEST_FILES)
         top = self.inputs.project.relative(self.inputs.project.top)
         locks = (posixpath.normpath(f"{folder}/{name}") for folder in {top, "."} for name in LOCK_FILES)
         nodes = [(path, CONFIGURATION, Use.ITSELF) for path in files] + [(name, GLOB, Use.ITSELF) for name in locks]
