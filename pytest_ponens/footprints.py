@@ -52,7 +52,10 @@ class Footprints:
         sources = {sighting.path for sighting in account.sightings if sighting.path.endswith(".py")}
         self.outlines = {path: self.files.outline(path, self.test_side(path)) for path in sorted(sources)}
         opened_by: dict[Unit, set[Unit]] = {}
+        tests = {item.code for item in collected.items}
         for place, units in account.opened.items():
+            # A test is no cache, so the subprocess that it starts is its own.
+            units = units - {(".", SOURCES)} if place in tests else units
             opened_by.setdefault(self.unit(place), set()).update(self.files.kept(units))
         self.opened_by = opened_by
         self._by_name = frozenset(path for path in account.by_name if path not in self._known_test_side)

@@ -79,6 +79,22 @@ def test_a_process_pool_is_a_subprocess(project):
     assert "reuses:unobserved" in [gap["id"] for gap in project.gate()["gaps"]]
 
 
+def test_one_tests_subprocess_does_not_spread_to_its_neighbours(project):
+    source = """
+        import os, pytest
+        from unittest import mock
+        sep = "-"
+        def test_spawns():
+            with mock.patch("os.path.sep", os.sep):
+                os.system("exit 0")
+        @pytest.mark.ponens("quiet")
+        def test_quiet():
+            assert sep
+    """
+    assert project.write({"test_it.py": source}).record().status == 0
+    assert [gap["id"] for gap in project.gate()["gaps"]] == ["test-suite:unobserved"]
+
+
 PATCHES = """
     import config
 
