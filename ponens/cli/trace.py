@@ -10,7 +10,7 @@ from ponens.errors import PonensError
 from ponens.files import locked, read_json
 from ponens.overview.gate import BLOCKED, LOST, UNUSABLE
 from ponens.overview.integrity import find_losses
-from ponens.overview.policies import blocks, check_policies, policies_in, stored_form
+from ponens.overview.policies import blocks, check_policies, current_evaluations, policies_in, stored_form
 from ponens.overview.view import Integrity
 from ponens.overview.words import count
 from ponens.render.commands import Given
@@ -179,6 +179,14 @@ def compact(trace: Path) -> None:
     """
     with locked(trace) if trace.exists() else nullcontext():
         record = open_trace(trace)
+        before = [(one.policy_id, one.status) for one in current_evaluations(record)]
         if dropped := compact_trace(record):
+            # Policies read history, superseded results included.
+            for (policy, status), after in zip(before, current_evaluations(record), strict=True):
+                if status != after.status:
+                    raise PonensError(
+                        f"{trace}: compacting would turn policy {policy} from {status} to {after.status}",
+                        "The file is as it was. Keep the trace whole while that policy is attached.",
+                    )
             write_trace(record.document, trace)
     say(plain(f"Dropped {count(dropped, 'superseded result')} from {trace}."))

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.library import FILES, UNCAPPED
+from support.policies import policy
 from support.project import Project
 from support.records import declared, refusal
 
@@ -45,6 +46,13 @@ def test_a_result_that_something_names_stays_and_stays_replaced(history):
     trace["residuals"] = [{"residual_id": "r", "kind": "defeater", "related_artifact_ids": [first]}]
     assert "Dropped 0" in history.write({"trace.json": json.dumps(trace)}).ponens("trace", "compact").out
     assert history.states()["late-fee"] == "met"
+
+
+def test_it_does_not_drop_a_failure_that_a_policy_goes_by(history):
+    trace = history.trace() | {"policies": [policy("G(!ConformanceResult(failed))")]}
+    history.write({"trace.json": json.dumps(trace)})
+    assert "would turn policy rule from failed to passed" in refusal(history.ponens("trace", "compact"))
+    assert history.trace() == trace
 
 
 def test_other_writers_results_stay(shop):
