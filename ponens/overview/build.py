@@ -144,7 +144,9 @@ def build_overview(
     found = [*gaps.stored_gaps(evidence, blame), *gaps.narrowing_gaps(evidence)]
     found += (gap for r in requirements if r.id in shown for gap in gaps.requirement_gaps(evidence, r, existing))
     next_steps = [step for one in judged for step in one.steps]
-    next_steps += (steps.step_for_gap(gap) for gap in found if gaps.has_step(gap))
+    said = {(step["requirement"], step["suggested"]) for step in next_steps if step["requirement"]}
+    unsaid = (gap for gap in found if (gap.get("requirement"), gap["suggested_check"]) not in said)
+    next_steps += (steps.step_for_gap(gap) for gap in unsaid if gaps.has_step(gap))
     refreshed = {name for one in judged for name in one.refreshed}
     for derived in evidence.derived:
         found.append(gaps.derived_gap(derived))

@@ -77,6 +77,12 @@ class Evidence:
             if tested := self.tested(key):
                 self.results[tested.id] = tested
                 self.by_row[key].append(tested)
+        for key, reports in self.mutations.items():
+            # What `ponens protect` found holds only while the cases that it ran still pass.
+            passing = {seen.case.id for seen in self.cases(key) if seen.case.outcome == "passed"}
+            for report in reports:
+                if report.freshness == "fresh" and report.run and (lapsed := set(report.run.selection) - passing):
+                    report.freshness, report.changed = "out_of_date", f"{min(lapsed)} no longer passes"
 
     def defeater(self, artifact: Artifact) -> str | None:
         """The statement of an open defeater that names the artifact, its goal or a direct parent."""

@@ -8,6 +8,7 @@ from ponens.overview.blame import Blame
 from ponens.overview.cases import SKIPS
 from ponens.overview.evidence import Evidence
 from ponens.overview.freshness import Derived
+from ponens.overview.rows import unsettled
 from ponens.overview.view import GapState, GapView
 from ponens.overview.words import RECORD, REMEDIES, count, some
 from ponens.trace.vocabulary import SEVERITIES
@@ -85,15 +86,27 @@ def _survivor_gaps(evidence: Evidence, requirement: Requirement) -> Iterator[Gap
                 yield gap
 
 
+def _exemption_gaps(evidence: Evidence, requirement: Requirement) -> Iterator[GapView]:
+    for row in requirement.rows if evidence.mutations else ():
+        reports = evidence.mutations.get((requirement.id, row.file, row.symbol), ())
+        numbers = (report.artifact.payload.exempt for report in reports)
+        if exempt := max((number for number in numbers if isinstance(number, int)), default=0):
+            statement = f"A pragma exempts {count(exempt, 'change')} to {row.symbol} from `ponens protect`."
+            gap = _gap(f"exempt:{row.file}:{row.symbol}", "assumption", "medium", statement)
+            gap["symbols"] = [row.symbol or ""]
+            yield gap
+
+
 def requirement_gaps(evidence: Evidence, requirement: Requirement, existing: Container[str]) -> Iterator[GapView]:
     """`existing` are the ids that a requirement can depend on."""
     gaps = [*_case_gaps(evidence, requirement), *_survivor_gaps(evidence, requirement)]
+    gaps += _exemption_gaps(evidence, requirement)
     if not requirement.reach and (symbols := [row.symbol for row in requirement.rows if row.symbol]):
         gaps.append(_gap("reach", "assumption", "low", f"The tests are taken on trust to run {some(symbols)}."))
         gaps[-1]["symbols"] = symbols
     for unknown in requirement.unknowns:
         gaps.append(_gap(f"unknown:{unknown.id}", "open_question", "medium", unknown.text or unknown.id))
-        gaps[-1]["symbols"], gaps[-1]["suggested_check"] = list(unknown.symbols), REMEDIES["open_unknown"]
+        gaps[-1]["symbols"], gaps[-1]["suggested_check"] = list(unknown.symbols), unsettled(unknown).advice
     for name in requirement.depends_on:
         if name not in existing:
             statement = f"It depends on {name}, which is not a requirement."

@@ -8,7 +8,7 @@ from ponens.overview.blame import Blame
 from ponens.overview.cases import Seen
 from ponens.overview.goals import Goals, required_strength
 from ponens.overview.results import Result
-from ponens.overview.rows import Rows, Standing, worst
+from ponens.overview.rows import Rows, Standing, unsettled, worst
 from ponens.overview.steps import step_for
 from ponens.overview.view import CaseView, ModelView, ReadingView, RequirementView, ResultView, RowView, StepView
 from ponens.overview.words import GRADES, grade
@@ -126,8 +126,7 @@ def _beyond_rows(rows: Rows, requirement: Requirement, view: RequirementView, fo
     if why := rows.evidence.facts.invalid.get(requirement.id):
         return Standing("open", "regression_changed", why)
     if found.state == "met" and requirement.unknowns:
-        unknown = requirement.unknowns[0]
-        return Standing("open", "open_unknown", f"{unknown.id} is unsettled: {unknown.text}".rstrip(": "))
+        return unsettled(requirement.unknowns[0])
     return None
 
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from ponens.bindings.model import Requirement, Row
+from ponens.bindings.model import Requirement, Row, Unknown
 from ponens.errors import nearest
 from ponens.overview.evidence import Evidence
 from ponens.overview.results import Result, standing, standing_failure
 from ponens.overview.view import Location, State
-from ponens.overview.words import RECORD, WORST_FIRST, count, grade, verify_command
+from ponens.overview.words import RECORD, REMEDIES, WORST_FIRST, count, grade, verify_command
 from ponens.source.symbols import matching
 from ponens.trace.results import files_of
 from ponens.trace.vocabulary import strength_rank
@@ -37,6 +37,11 @@ def worst(standings: list[Standing]) -> Standing:
 
 def conflict(failure: Result) -> Standing:
     return Standing("open", "conflicting", f"a pass and a failure conflict at step {failure.step}", failure)
+
+
+def unsettled(unknown: Unknown) -> Standing:
+    reason = f"{unknown.id} is unsettled: {unknown.text}".rstrip(": ")
+    return Standing("open", "open_unknown", reason, advice=REMEDIES["open_unknown"].format(unknown=unknown.id))
 
 
 def _failed(results: list[Result]) -> Standing | None:
@@ -227,7 +232,8 @@ class Rows:
         found = self._weigh(requirement, row)
         # 1. The symbol is not there.
         if self.is_bound(row) is False:
-            close = nearest(row.symbol or "", self.evidence.facts.sources[row.file].symbols or ())
+            name, defined = row.symbol or "", self.evidence.facts.sources[row.file].symbols or {}
+            close = nearest(name, defined) or nearest(name.rpartition(".")[2], defined)
             advice = close and f"Correct {row.symbol} under `code:`, perhaps to {close}; then run: {RECORD}"
             return Standing("open", "symbol_not_found", f"symbol not found in {row.file}", found.result, advice=advice)
         # Whoever else wrote a result may have had the file. Ours were taken from this very folder.
@@ -243,11 +249,7 @@ class Rows:
             advice = f"Merge the other shards if there are any, or run every test: {RECORD}"
             found = found._replace(reason=f"{found.reason} in a run that was narrowed", advice=advice)
         further = [self._label(requirement, row, label) for label in requirement.needs]
-        for unknown in requirement.unknowns:
-            if row.symbol in unknown.symbols:
-                further.append(
-                    Standing("open", "open_unknown", f"{unknown.id} is unsettled: {unknown.text}".rstrip(": "))
-                )
+        further += (unsettled(unknown) for unknown in requirement.unknowns if row.symbol in unknown.symbols)
         if requirement.protected and found.state == "met":
             further.append(self._protection(requirement, row))
         final = worst([found, *further])

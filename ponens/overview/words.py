@@ -17,6 +17,7 @@ RECORD = "pytest --ponens-trace=trace.json"
 REFRESH = f"{RECORD} --ponens-refresh"
 
 # {id} is the requirement, {test} the test at fault and {label} the label, each quoted for a shell.
+# {unknown} is the id of an entry in `unknowns:`.
 REMEDIES = {
     "symbol_not_found": "Correct the symbol's name under `code:`, then run: " + RECORD,
     "file_missing": "Restore the file, or correct its path in the requirement; then run: " + RECORD,
@@ -39,7 +40,7 @@ REMEDIES = {
     "symbol_not_run": "Bind a test that runs it, or set `reach: false` if it runs out of sight; then run: " + RECORD,
     "label_missing": RECORD + " --ponens-label={label}",
     "not_observed": "Record an observed run: " + RECORD,
-    "open_unknown": "Settle the question, remove it from `unknowns:`, then run: " + RECORD,
+    "open_unknown": "Settle {unknown}, remove it from `unknowns:`, then run: " + RECORD,
     "not_protected": "ponens protect trace.json {id}",
     "survivors": "Add a test that notices the change, run pytest, then: ponens protect trace.json {id}",
     "regression_changed": "Restore the test, or save the regression again. For the details: ponens regression verify",

@@ -58,6 +58,7 @@ class Payload(Struct):
     result: object = None
     note: object = None
     signer: object = None
+    exempt: object = None
     failed: object = None
     label: object = None
     goal_id: int | str | None = None
