@@ -23,6 +23,10 @@ CONFORMANCE = {
     "strength": STRENGTHS,
     "authority": ("any", "observed"),
 }
+_BELONGS = {
+    **{key: f"conformance: {{{key}: ...}}" for key in CONFORMANCE},
+    "symbols": "code: [{file: ..., symbols: [...]}]",
+}
 _START = "List requirements under `requirements:`, each with an `id` and a `text`; `ponens init` writes an example."
 
 
@@ -66,6 +70,9 @@ class _Reader:
         return tuple(dict.fromkeys(self.path(item, what) for item in node.items()))
 
     def requirement(self, node: Node) -> Requirement:
+        for key, place in _BELONGS.items():
+            if isinstance(node.value, dict) and key in node.value:
+                node.value[key].fail(f"unknown key {key!r} in a requirement", f"Write it as `{place}`.")
         given = node.mapping("a requirement", REQUIREMENT_KEYS)
         if "id" not in given:
             node.fail("a requirement has no id", "Add `id:` with a short, stable name.")

@@ -4,19 +4,11 @@ import os
 from pathlib import Path
 
 from ponens.bindings.parse import DEFAULT_FILE
+from ponens.workspace.configuration import PYTEST_FILES
 from ponens.workspace.reading import Workspace, default_file, open_workspace
 
 # Beside our own file, those by which pytest picks its rootdir.
-_MARKS = (
-    DEFAULT_FILE,
-    "pyproject.toml",
-    "pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "tox.ini",
-    "setup.cfg",
-    "setup.py",
-)
+_MARKS = (DEFAULT_FILE, *PYTEST_FILES, "setup.py")
 
 
 def nearest_root() -> Path:

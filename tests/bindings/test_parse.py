@@ -119,6 +119,8 @@ def test_a_single_value_stands_for_a_list_of_one(project):
         (HEAD + "    code: payments.py", 4, "must be a mapping"),
         (HEAD + "    code: {symbols: [f]}", 4, "names no file"),
         (HEAD + "    code: {file: a.py, symbols: [f], maps_to: [x, y]}", 4, "2 names for 1 symbols"),
+        (HEAD + "    strength: proof", 4, "conformance: {strength: ...}"),
+        (HEAD + "    symbols: [refund]", 4, "code: [{file: ..., symbols: [...]}]"),
         (HEAD + "    needs: py311, py313", 4, "Write a list, [py311, py313]"),
         (HEAD + "    code: {file: ../a.py}", 4, "outside the project"),
         (HEAD + "    code: {file: 'C:\\a.py'}", 4, "outside the project"),
