@@ -15,6 +15,7 @@ from ponens.files import gc_paused, locked
 from ponens.overview.evidence import recorded_requirements
 from ponens.overview.gate import Rules, decide
 from ponens.overview.view import GateReport
+from ponens.render.commands import Given
 from ponens.render.text import run_summary
 from ponens.trace.model import Trace
 from ponens.trace.storage import open_or_create, utc_now, write_trace
@@ -148,6 +149,8 @@ class Session:
         elif self._report is None:
             terminalreporter.line("Nothing was collected, so the trace is as it was.")
         else:
-            terminalreporter.line(run_summary(self._report, colour=terminalreporter.hasmarkup))
             shown = os.path.relpath(self._settings.trace, self._config.invocation_params.dir)
-            terminalreporter.line(f"Record: {self._settings.trace if shown.startswith('..') else shown}")
+            trace = self._settings.trace if shown.startswith("..") else shown
+            given = Given([trace], self._config.getoption("ponens_file"))
+            terminalreporter.line(run_summary(self._report, colour=terminalreporter.hasmarkup, given=given))
+            terminalreporter.line(f"Record: {trace}")

@@ -5,6 +5,7 @@ import click
 from ponens.cli.console import note, say, say_json, wants_colour
 from ponens.cli.options import gate_options
 from ponens.overview.gate import decide
+from ponens.render.commands import Given
 from ponens.render.markdown import gate_markdown
 from ponens.render.text import gate_text
 from ponens.workspace.gating import GateRequest, gather
@@ -31,5 +32,5 @@ def gate(request: GateRequest, form: str) -> None:
     elif form == "markdown":
         say(gate_markdown(report).rstrip())
     else:
-        say(gate_text(report, colour=wants_colour()))
+        say(gate_text(report, colour=wants_colour(), given=Given(request.traces, request.file, request.cwd)))
     sys.exit(report["verdict"]["exit_status"])

@@ -12,7 +12,8 @@ from ponens.regressions import protect as protecting
 from ponens.regressions.text import protected_text
 from ponens.render.text import plain
 from ponens.trace.storage import open_trace
-from ponens.workspace.reading import DEFAULT_TRACE, default_file, open_workspace
+from ponens.workspace.reading import DEFAULT_TRACE
+from ponens.workspace.root import open_project
 
 
 @click.command()
@@ -47,7 +48,7 @@ def protect(
       ponens protect
       ponens protect trace.json refund-cap
     """
-    workspace = open_workspace(file or default_file(cwd or Path()), cwd)
+    workspace = open_project(file, cwd)
     if not trace.is_file() and any(str(trace) == requirement.id for requirement in workspace.bindings.requirements):
         trace, ids = DEFAULT_TRACE, (str(trace), *ids)
     plan = protecting.plan(workspace, open_trace(trace), ids, again)

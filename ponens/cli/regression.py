@@ -13,7 +13,7 @@ from ponens.regressions import verify as verifying
 from ponens.regressions.replay import TIME_LIMIT
 from ponens.regressions.text import saved_text, verified_text
 from ponens.render.text import plain
-from ponens.workspace.reading import default_file, open_workspace
+from ponens.workspace.root import open_project
 
 _timeout = click.option(
     "--timeout",
@@ -72,7 +72,7 @@ def save(file: Path | None, cwd: Path | None, as_json: bool, **asked: Any) -> No
       ponens regression save tests/test_fees.py::test_cap --fails-at v1.4 --id fee-cap
       ponens regression save tests/test_fees.py::test_cap                     again, after editing the test
     """
-    workspace = open_workspace(file or default_file(cwd or Path()), cwd)
+    workspace = open_project(file, cwd)
     try:
         saved = saving.save(workspace, saving.SaveRequest(**asked), note)
     except saving.NotShown as refusal:
@@ -113,7 +113,7 @@ def verify(
     """
     if manifest and not (file or cwd) and (folder := manifest.absolute().parent).name == "tests":
         cwd = folder.parent
-    workspace = open_workspace(file or default_file(cwd or Path()), cwd)
+    workspace = open_project(file, cwd)
     checked = verifying.verify(workspace, verifying.select(workspace.project, manifest, ids), timeout, note)
     status = verifying.exit_status(checked)
     if as_json:

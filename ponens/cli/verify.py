@@ -13,7 +13,8 @@ from ponens.oracles.registry import resolve
 from ponens.oracles.verifying import Recorded, Request, verify_requirements, verify_target
 from ponens.overview.words import count
 from ponens.render.text import Page
-from ponens.workspace.reading import default_file, open_workspace
+from ponens.workspace.reading import open_workspace
+from ponens.workspace.root import open_project
 
 _WORST_FIRST = ("failed", "out_of_date", "unknown", "passed")
 
@@ -77,7 +78,7 @@ def verify(
         raise click.UsageError("--label is empty. Name one of the requirement's `needs:`.")
     oracle = resolve(oracle_id)
     request = Request(trace, oracle, _target(target, oracle.example), label and label.strip(), package, note)
-    workspace = open_workspace((file or default_file(cwd or Path())) if ids or file else None, cwd)
+    workspace = open_project(file, cwd) if ids or file else open_workspace(None, cwd)
     recorded = verify_requirements(request, workspace, ids) if ids else verify_target(request, workspace.project.root)
     if as_json:
         say_json(recorded)

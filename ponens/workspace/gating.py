@@ -18,7 +18,8 @@ from ponens.trace.storage import open_trace
 from ponens.workspace.base import Progress, Unrecorded, base_at
 from ponens.workspace.examining import examine
 from ponens.workspace.git import commit_of
-from ponens.workspace.reading import Workspace, default_file, open_traces, open_workspace
+from ponens.workspace.reading import Workspace, open_traces
+from ponens.workspace.root import open_project
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class GateRequest:
         return Rules(self.ratchet, self.changed_tests == "warn", narrowed=bool(self.only))
 
     def workspace(self) -> Workspace:
-        return open_workspace(self.file or default_file(self.cwd or Path()), self.cwd)
+        return open_project(self.file, self.cwd)
 
     def waive_command(self) -> str:
         given = {"file": self.file, "cwd": self.cwd, "base": self.base, "base-ref": self.base_ref}

@@ -38,8 +38,16 @@ class Workspace:
 
 def default_file(*folders: Path | None) -> Path | None:
     """bindings.yaml in the first of these folders that has one."""
-    candidates = (folder / DEFAULT_FILE for folder in folders if folder is not None)
-    return next((path for path in candidates if os.path.lexists(path)), None)
+    for path in (folder / DEFAULT_FILE for folder in folders if folder is not None):
+        if os.path.lexists(path):
+            return path
+        # Passed over, it would leave the gate green with none of its requirements judged.
+        if (misnamed := path.with_suffix(".yml")).is_file():
+            raise PonensError(
+                f"{misnamed}: is not read under this name",
+                f"Rename it to {DEFAULT_FILE}. If it is another tool's, `ponens init` writes one beside it.",
+            )
+    return None
 
 
 def _with_regressions(bindings: Bindings, project: Project) -> Bindings:

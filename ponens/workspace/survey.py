@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from ponens.bindings.model import Requirement
@@ -71,6 +71,18 @@ def _source(inputs: Inputs, path: str) -> SourceFile:
     return SourceFile(source is not None, {name: node.lineno for name, node in definitions(tree)} if tree else None)
 
 
+def _sources(inputs: Inputs, requirements: Sequence[Requirement]) -> dict[str, SourceFile]:
+    """Every file and glob that the requirements name."""
+    globs = {pattern for one in requirements for pattern in one.files}
+    models = {one.model_file for one in requirements if one.model_file}
+    code = {code.file for one in requirements for code in one.code}
+    return {
+        **{pattern: SourceFile(bool(inputs.matches(pattern))) for pattern in globs},
+        **{path: SourceFile(bool(inputs.raw(path))) for path in models},
+        **{path: _source(inputs, path) for path in code},
+    }
+
+
 def _invalid(trace: Trace, inputs: Inputs, changes: dict[str, str]) -> Iterator[tuple[str, str]]:
     """The saved regressions whose test is not the one that was saved, on disk or in a run that is still fresh."""
     fresh: dict[str, list[Case]] = defaultdict(list)
@@ -84,7 +96,7 @@ def _invalid(trace: Trace, inputs: Inputs, changes: dict[str, str]) -> Iterator[
             yield PREFIX + record.id, why
 
 
-def survey(trace: Trace, requirements: Iterable[Requirement], inputs: Inputs) -> Facts:
+def survey(trace: Trace, requirements: Sequence[Requirement], inputs: Inputs) -> Facts:
     store = trace.store
     stamps = [stamp for _, stamp in trace.current]
     bases = [basis for stamp in stamps for basis in stamp.bases]
@@ -93,7 +105,7 @@ def survey(trace: Trace, requirements: Iterable[Requirement], inputs: Inputs) ->
     changes = Checker(store, inputs).changes(bases)
     return Facts(
         now=datetime.now(UTC),
-        sources={path: _source(inputs, path) for path in {code.file for r in requirements for code in r.code}},
+        sources=_sources(inputs, requirements),
         changes=changes,
         packages={stamp.package[0]: inputs.digest(stamp.package[0], GLOB, False) for stamp in stamps if stamp.package},
         invalid=dict(_invalid(trace, inputs, changes)),

@@ -36,3 +36,9 @@ def test_typing_the_next_step_mends_a_trace_kept_elsewhere(library):
     assert library.run(*shlex.split(step)).status == 0
     assert library.gate("out/run.json")["verdict"]["state"] == "pass"
     assert "--ponens-trace=gone.json`" in library.ponens("explain", "late-fee", "gone.json").err
+
+
+def test_a_run_and_the_gate_name_the_trace_that_they_used(library):
+    step = "pytest --ponens-trace=run.json --ponens-refresh"
+    assert step in library.edit(*UNCAPPED).record(trace="run.json").out
+    assert step in library.ponens("gate", "run.json").out

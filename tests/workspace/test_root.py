@@ -13,3 +13,7 @@ def test_the_search_ends_at_a_nested_project_or_repository(library):
     for start, root in (("nested/src", "nested"), ("clone/src", "clone/src")):
         assert library.ponens("init", cwd=start).status == 0
         assert (library.root / root / "bindings.yaml").exists()
+
+
+def test_the_gate_works_from_a_subfolder(recorded):
+    assert recorded.ponens("gate", "../trace.json", cwd="tests").status == 0
