@@ -103,13 +103,15 @@ class CaseMaker:
             draft.outcome, draft.message = "unverified", doubt
         return draft
 
-    def suite(self, store: Store) -> str:
+    def suite(self, store: Store, settings: tuple[str, ...], marks: tuple[str, ...]) -> str:
         footprints = self._footprints
         paths = [path for path in footprints.outlines if footprints.test_side(path)]
         texts = {path: store.put(Text(self._inputs.text(path))) for path in paths}
         product = (outline for path, outline in footprints.outlines.items() if outline and path not in texts)
         modules = dict(sorted(footprints.account.modules.items()))
-        return store.put(Suite(texts, modules, tuple(self._collected.plugins), *state_changers(product)))
+        return store.put(
+            Suite(texts, modules, tuple(self._collected.plugins), *state_changers(product), settings, marks)
+        )
 
     def _data(self, store: Store, path: str) -> str:
         if path not in self._texts:

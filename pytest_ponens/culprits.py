@@ -30,6 +30,10 @@ class Culprits:
                 found[test_side, "writes"] |= part.writes
                 if test_side:
                     found[True, "mentions"].update(part.attributes, (chain[0] for chain in part.chains))
+        for outline in filter(None, self._footprints.outlines.values()):
+            for key, part in outline.parts.items():
+                if part.sets_global and key in found[True, "mentions"]:
+                    found[True, "sets"] |= part.writes
         return found
 
     def _is_patch(self, replaced: Replaced, used: list[Bits]) -> bool:
@@ -47,7 +51,8 @@ class Culprits:
         if footprints.test_side(path):
             # Tests fill their own lists and dictionaries all the time; only a rebound name is telling.
             return written and not is_new and not replaced.in_place
-        if written or replaced.from_tests:
+        # Calling the product's own setter, and not setting it back, is a patch by other means.
+        if written or replaced.from_tests or (replaced.left and name in self._mentions[True, "sets"]):
             return True
         if name in self._mentions[False, "writes"] or (is_new and not hasattr(builtins, name)):
             return False

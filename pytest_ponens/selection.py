@@ -56,6 +56,9 @@ def read_selection(config: pytest.Config, project: Project) -> Selection:
         for flag, name in (("--doctest-modules", "doctestmodules"), ("--pyargs", "pyargs"))
         if getattr(given, name, False)
     ]
+    # A switch such as --runslow selects tests too. Options with values stay out, as they may hold secrets.
+    switches = (option for option in config._parser._anonymous.options if getattr(given, option.dest, None) is True)
+    arguments += sorted(name for option in switches for name in option.names() if name in typed)
     started_below = config.args_source is pytest.Config.ArgsSource.INVOCATION_DIR
     paths = tuple(map(from_root, ["."] if started_below else named))
     ignored = tuple(map(from_root, (*(given.ignore or ()), *(given.ignore_glob or ()))))

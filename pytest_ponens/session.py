@@ -27,6 +27,7 @@ from ponens.workspace.recording import Recorder, new_run
 from ponens.workspace.redaction import Redactor
 from pytest_ponens.account import Account
 from pytest_ponens.cases import CaseMaker
+from pytest_ponens.configuration import plugin_marks, settings_of
 from pytest_ponens.earlier import Earlier
 from pytest_ponens.footprints import Footprints
 from pytest_ponens.journal import Collected, Journal
@@ -94,7 +95,7 @@ class Session:
             installed=self._installed,
             waivers=tuple(sorted(waiver.id for waiver in read_waivers(self._project.root))),
             requirements=store.put(Definitions(definitions, tuple(r.id for r in requirements if r.implicit))),
-            suite=maker.suite(store),
+            suite=maker.suite(store, settings_of(self._config), plugin_marks(self._config)),
         )
         run = msgspec.structs.replace(run, time=self._time)
         cases = maker.make(store, store.put(run), self._tallies)

@@ -93,6 +93,10 @@ class Suite(Stored, frozen=True):
     """The names of product functions that change their object, their arguments or their module."""
     setters: tuple[str, ...] = ()
     """Those of them that rebind a global."""
+    settings: tuple[str, ...] = ()
+    """The lines of pytest's configuration that can turn a failure into a pass."""
+    marks: tuple[str, ...] = ()
+    """The marks that pytest and its plugins register."""
 
     def names(self) -> Iterable[tuple[str, type[Stored]]]:
         return ((name, Text) for name in self.texts.values())

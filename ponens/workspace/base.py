@@ -2,9 +2,10 @@
 
 import os
 import posixpath
+import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,8 +63,9 @@ class _Recipe:
     label: str
     selection: tuple[str, ...]
 
-    def arguments(self, folder: Path) -> list[str]:
-        options = [word for word in self.selection if word.startswith(_SELECTING) or word in _SWITCHES]
+    def arguments(self, folder: Path, declared: Collection[str]) -> list[str]:
+        """`declared` are the switches that the base's conftest.py files add."""
+        options = [word for word in self.selection if word.startswith(_SELECTING) or word in (*_SWITCHES, *declared)]
         paths = [
             word for word in self.selection if not word.startswith(("-", "@", "/")) and ".." not in Path(word).parts
         ]
@@ -72,13 +74,18 @@ class _Recipe:
         return [*options, *present, *([f"--ponens-label={self.label}"] if self.label else [])]
 
 
+def _widens(word: str) -> bool:
+    """Whether it is a switch, which may run tests that a plain run does not."""
+    return word.startswith("--") and "=" not in word
+
+
 def _recipes(head: Trace) -> list[_Recipe]:
     store = head.store
     stamps = {stamp.cases: stamp for _, stamp in head.current if stamp.cases}.values()
     names = {*store.runs, *(case.run for stamp in stamps for case in store.cases(stamp))}
     recipes = {_Recipe(run.folder, run.label or "", run.selection) for run in (store.get(name, Run) for name in names)}
     whole = {recipe.label for recipe in recipes if not recipe.selection and recipe.folder == "."}
-    needed = (r for r in recipes if r.label not in whole or not r.selection or set(_SWITCHES) & set(r.selection))
+    needed = (r for r in recipes if r.label not in whole or not r.selection or any(map(_widens, r.selection)))
     return sorted(needed) or [_Recipe(".", "", ())]
 
 
@@ -141,6 +148,8 @@ def _record(
     inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
     environment, redactor = environment_for(workspace.project, root, inherited), Redactor(os.environ)
     file, traces = _requirements_file(workspace, root), []
+    conftests = git(root, "grep", "-h", "-A2", "addoption", "--", ":(top,glob)**/conftest.py") or b""
+    declared = re.findall(r"""["'](--[\w-]+)["']""", conftests.decode(errors="replace"))
     for number, recipe in enumerate(recipes):
         inside = workspace.project.contains(os.path.normpath(recipe.folder)) and (root / recipe.folder).is_dir()
         folder = root / recipe.folder if inside else root
@@ -149,7 +158,7 @@ def _record(
         ours = [f"--ponens-trace={output}", "--maxfail=0", "--continue-on-collection-errors"]
         ours += [f"--ponens-file={file}"] if file else []
         try:
-            done = run_in(folder, [*command, *ours, *recipe.arguments(folder)], environment)
+            done = run_in(folder, [*command, *ours, *recipe.arguments(folder, declared)], environment)
         except OSError as error:
             return Unrecorded(commit, f"{command[0]} cannot be run: {error.strerror}")
         tail = [redactor.message(line.replace(str(root), ".")) for line in done.stdout.splitlines() if line.strip()][

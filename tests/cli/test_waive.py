@@ -55,6 +55,21 @@ def test_a_waiver_does_not_cover_a_later_change_behind_the_test(weakened):
     assert weakened.gate(*BASE)["verdict"]["state"] == "lost"
 
 
+@pytest.mark.parametrize(
+    "test",
+    [
+        "@pytest.fixture\ndef least():\n    return 20\ndef test_books(least):",
+        "@pytest.mark.parametrize('least', [20])\ndef test_books(least):",
+    ],
+)
+def test_nor_one_in_its_cases_or_its_fixtures(weakened, test):
+    weakened.edit("tests/test_periods.py", "def test_books():", f"import pytest\n{test}")
+    weakened.edit("tests/test_periods.py", "> 0", "> least").record()
+    weakened.ponens("waive", *BASE, "--reason", "Agreed.")
+    weakened.edit("tests/test_periods.py", "20", "0").record()
+    assert weakened.gate(*BASE)["verdict"]["state"] == "lost"
+
+
 def test_a_merged_waiver_is_spent_and_can_be_pruned(weakened):
     weakened.ponens("waive", *BASE, "--reason", "Agreed.")
     assert "Pruned 0 waivers" in weakened.ponens("waive", *BASE, "--prune").out

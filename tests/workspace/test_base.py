@@ -70,6 +70,23 @@ def test_the_selection_on_the_command_line_is_repeated_and_that_in_the_configura
     assert kinds(library.gate("other.json", *REF)) == ["test_not_running"]
 
 
+def test_the_projects_own_switch_is_repeated(project):
+    conftest = """
+        import pytest
+
+        def pytest_addoption(parser):
+            parser.addoption("--runslow", action="store_true")
+
+        def pytest_runtest_setup(item):
+            if "slow" in item.name and not item.config.getoption("--runslow"):
+                pytest.skip("slow")
+    """
+    project.write({"conftest.py": conftest, "test_it.py": "import pytest\ndef test_slow(): ...\ndef test_it(): ...\n"})
+    project.commit()
+    project.edit("test_it.py", "def test_slow", "@pytest.mark.skip\ndef test_slow").record("--runslow")
+    assert kinds(project.gate(*REF)) == ["test_not_running"]
+
+
 def test_a_fresh_committed_trace_needs_no_run_and_a_stale_one_does(committed):
     committed.git("add", "--force", "trace.json")
     committed.commit()

@@ -12,7 +12,7 @@ from ponens.overview.integrity.code import Code, Pair, Role, Walk
 from ponens.overview.integrity.support import marked, members_of
 from ponens.overview.integrity.surroundings import GENERATES, plugins_of
 from ponens.overview.words import count, some
-from ponens.source.suite.catalog import Definition
+from ponens.source.suite.catalog import PYTESTMARK, Definition
 from ponens.source.suite.marks import Written
 from ponens.source.suite.shapes import Item
 
@@ -75,6 +75,17 @@ def _source_causes(code: Code, old: BoundTest, new: BoundTest) -> list[Cause]:
     return list(walk.causes)
 
 
+def _marked_anew(code: Code, old: BoundTest, new: BoundTest) -> Iterator[Cause]:
+    """Old cases whose own marks now act on them otherwise."""
+    sources = [[one for one in _sources(test) if "marks" in one.place.module.text] for test in (old, new)]
+    if any(sources) and not code.is_identical:
+        before = {item.values.signature: item for source in _sources(old) for item in code.old.items(source)}
+        for item in (item for source in _sources(new) for item in code.new.items(source)):
+            if (earlier := before.get(item.values.signature)) and earlier.acting != item.acting:
+                role = Role.TEST if item.place is new.body else Role.HELPER
+                yield code.changed(earlier.place, item.place, role, "changed the marks of a case")
+
+
 def _where(seen: Seen) -> object:
     return seen.run.label, seen.run.environment, seen.run.installed
 
@@ -99,8 +110,11 @@ def not_running(old: str, seen: Seen, shown: Excerpt, identity: object = None) -
 def _stoppages(code: Code, old: BoundTest, new: BoundTest, match: CaseMatch) -> Iterator[Cause]:
     idle = [(before, seen) for before, after in match.pairs if (seen := stopped(before, after))]
     if idle:
-        shown, identity = excerpt(old.body, new.body), code.identity(old.body, new.body)
-        yield from (not_running(before.id, seen, shown, identity) for before, seen in idle)
+        before = {holder.key: holder for holder in marked(old)}
+        marks = (excerpt(before.get(one.key), one) for one in marked(new) if one.name == PYTESTMARK)
+        shown = next((one for one in (excerpt(old.body, new.body), *marks) if one.diff), Excerpt())
+        identity = code.identity(old.body, new.body)
+        yield from (not_running(case.id, seen, shown, identity) for case, seen in idle)
 
 
 def _gone(old: BoundTest, new: BoundTest, cases: list[BoundCase], source: Cause | None) -> Cause:
@@ -140,5 +154,5 @@ def match_cases(code: Code, old: BoundTest, new: BoundTest) -> CaseMatch:
             match.causes = [_gone(old, new, gone, causes[0] if causes else None), *causes[1:]]
         else:
             match.causes = causes
-    match.causes += _stoppages(code, old, new, match)
+    match.causes += (*dict.fromkeys(_marked_anew(code, old, new)), *_stoppages(code, old, new, match))
     return match

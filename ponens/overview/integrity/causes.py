@@ -1,5 +1,6 @@
 """Reasons why evidence is lost, each with the lines before and after."""
 
+import ast
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ponens.overview.view import Location
+from ponens.source.spelling import is_prose
 from ponens.source.suite.catalog import Definition
 
 _MOST_COMPARED = 1000
@@ -56,7 +58,10 @@ def difference(before: Sequence[str], after: Sequence[str]) -> tuple[tuple[str, 
 def _source(definition: Definition | None) -> tuple[list[int], list[str]]:
     if definition is None:
         return [], []
-    numbers = sorted({number for span in definition.spans() for number in span})
+    inner = (node for _, top in definition.statements for node in ast.walk(top) if isinstance(node, ast.Expr))
+    # A long docstring would crowd the change out of the diff.
+    prose = {n for node in inner if is_prose(node) for n in range(node.lineno + 1, (node.end_lineno or 0) + 1)}
+    numbers = sorted({number for span in definition.spans() for number in span} - prose)
     lines = [definition.module.lines[number - 1] for number in numbers]
     indent = len(lines[0]) - len(lines[0].lstrip())
     return numbers, [line[indent:] if line[:indent].isspace() else line for line in lines]

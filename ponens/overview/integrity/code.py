@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 from ponens.overview.integrity.causes import Cause, Excerpt, excerpt
 from ponens.source.outline import is_dunder
+from ponens.source.spelling import callee
 from ponens.source.suite.alignment import Alignment, Corresponds
 from ponens.source.suite.catalog import Definition, Reference
 from ponens.source.suite.effects import disturbs, is_quiet, only_declares, writes_shared
 from ponens.source.suite.lines import Line, flatten
-from ponens.source.suite.shapes import Shape, Shapes, support_members
+from ponens.source.suite.shapes import Shape, Shapes
 
 Renames = frozenset[tuple[str, str]]
 """The new names of one test's fixtures and parameters and, after a dot, of the members of its class."""
 NO_RENAMES: Renames = frozenset()
+_PLAIN_DECORATORS = {("property",), ("staticmethod",), ("classmethod",)}
 
 
 class Role(Enum):
@@ -97,8 +99,7 @@ class Code:
 
     def identity(self, old: Definition | None, new: Definition | None) -> object:
         """Covers all that the new code names, so that a waiver does not outlast a later change behind it."""
-        reached = self.new.reach((), [new] if new else []).items()
-        return [old and self.old.of(old).named_digest, sorted(f"{d.name} {shape.named_digest}" for d, shape in reached)]
+        return [old and self.old.of(old).named_digest, new and self.new.whole_digest(new)]
 
     def changed(self, old: Definition | None, new: Definition | None, role: Role = Role.HELPER, why: str = "") -> Cause:
         """For code that changed, is gone or is new."""
@@ -188,7 +189,7 @@ class Code:
         )
 
     def _members(self, old: Definition, new: Definition, step: Step) -> None:
-        before, after = support_members(old), support_members(new)
+        before, after = old.support, new.support
         for name, member in before.items():
             if name in after:
                 step.pairs.append(Pair(member, after[name]))
@@ -196,7 +197,8 @@ class Code:
                 step.causes.append(self.changed(member, None))
         # A new method matters if it runs, which is on record. New data and special methods act unseen.
         for name, member in after.items() if old.statements else ():
-            is_plain = member.function and not member.function.decorator_list and not is_dunder(name)
+            decorators = {callee(one) for one in member.function.decorator_list} if member.function else {()}
+            is_plain = decorators <= _PLAIN_DECORATORS and (name == "__repr__" or not is_dunder(name))
             if name not in before and not is_plain:
                 step.causes.append(self.changed(None, member))
         fields = [

@@ -1,7 +1,9 @@
 """The test-side files that a test read, and the examples of a doctest."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
+from difflib import SequenceMatcher
 
 from ponens.overview.integrity.bound import BoundTest, Side
 from ponens.overview.integrity.causes import Cause, Excerpt, difference
@@ -20,6 +22,12 @@ def _has_only_grown(before: str, after: str) -> bool:
     return all(line.rstrip(", ") in lines for line in before.splitlines())
 
 
+def _additions(before: str, after: str) -> Iterator[str]:
+    lines = after.splitlines()
+    edits = SequenceMatcher(None, before.splitlines(), lines, autojunk=False).get_opcodes()
+    return ("\n".join(lines[start:end]) for kind, _, _, start, end in edits if kind != "equal")
+
+
 class Data:
     def __init__(self, base: Side, head: Side) -> None:
         self._base = base
@@ -28,10 +36,9 @@ class Data:
         self._before, self._after = (
             {path: name for test in side.tests.values() for path, name in test.data.items()} for side in (base, head)
         )
-        self._shared = set(self._before.values()) & set(self._after.values())
         self._causes: dict[tuple[str, str | None, str | None], Cause | None] = {}
-        self.growth: dict[Cause, str] = {}
-        """The causes that are only new lines or a new file, which is how a test gains cases, each with its path."""
+        self._growth: dict[Cause, tuple[str | None, str]] = {}
+        """The causes that are only new lines or a new file, each with the Texts before and after."""
 
     def _cause(self, path: str, old: str | None, new: str | None) -> Cause | None:
         if (path, old, new) not in self._causes:
@@ -43,12 +50,27 @@ class Data:
             is_same = old and new and _meaning(path, before) == _meaning(path, after)
             self._causes[path, old, new] = None if is_same else cause
             if new and _has_only_grown(before, after):
-                self.growth[cause] = path
+                self._growth[cause] = old, new
         return self._causes[path, old, new]
+
+    def only_gains(self, with_more_cases: Iterable[BoundTest], arrivals: Collection[BoundTest]) -> set[Cause]:
+        """The changes to files that add cases to a test, or that are there for a new test, as its snapshot is."""
+        listing = {path for test in with_more_cases for path in test.data}
+        read = {path for test in arrivals for path in test.data}
+        names = {test.id.rpartition("::")[2] for test in arrivals}
+        found = set()
+        for cause, (old, new) in self._growth.items():
+            additions = _additions(self._base.text(old), self._head.text(new)) if old else ()
+            is_theirs = (
+                all(names & set(re.findall(r"\w+", text)) for text in additions) if old else cause.subject in read
+            )
+            if is_theirs or cause.subject in listing:
+                found.add(cause)
+        return found
 
     def _examples(self, old: BoundTest, new: BoundTest) -> Iterator[Cause]:
         before, after = (test.side.text(test.data[EXAMPLES]) if EXAMPLES in test.data else "" for test in (old, new))
-        if not after.startswith(before):
+        if not f"{after}>>> ".startswith(f"{before}>>> "):
             place = next(iter(new.cases.values())).outcomes[0].location
             shown = Excerpt(difference(before.splitlines(), after.splitlines())[0], place)
             yield Cause("test_changed", "doctest", new.id, "changed", old.id, [old.id, before, after], shown)
@@ -60,6 +82,6 @@ class Data:
             if path in self._base.files or path in self._head.files:
                 continue
             before, after = old.data.get(path) or self._before.get(path), new.data.get(path) or self._after.get(path)
-            has_moved = not (before and after) and (before or after) in self._shared
+            has_moved = not (before and after) and (before or after) in (new if before else old).data.values()
             if before != after and not has_moved and (cause := self._cause(path, before, after)):
                 yield cause

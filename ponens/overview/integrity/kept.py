@@ -20,6 +20,7 @@ from ponens.overview.integrity.data import Data
 from ponens.overview.integrity.findings import Findings
 from ponens.overview.integrity.pairing import pair_tests
 from ponens.overview.integrity.patches import Patches
+from ponens.overview.integrity.settings import eased_settings
 from ponens.overview.integrity.support import Support
 from ponens.overview.integrity.surroundings import Surroundings
 from ponens.overview.view import Loss
@@ -31,7 +32,7 @@ _OF_THE_TEST = ("test_changed", "case_gone", "test_unbound", "test_not_running")
 @dataclass
 class _Difference:
     causes: list[Cause] = field(default_factory=list)
-    gained: bool = False
+    has_more_cases: bool = False
 
 
 def _containers(test: BoundTest) -> list[str]:
@@ -85,7 +86,7 @@ class _Comparison:
             changes = [cause for cause in changes if cause.kind != "test_changed"]
         patches = list(dict.fromkeys(self._patches.compare(old, cases.pairs, not changes and not gained)))
         causes += (*cases.causes, *patches, *changes, *self._unreached(old, new))
-        return _Difference(causes, gained or cases.gained)
+        return _Difference(causes, cases.gained)
 
     def cost(self, old: BoundTest, new: BoundTest) -> tuple[int, int]:
         causes = self.difference(old, new).causes
@@ -116,13 +117,12 @@ class _Comparison:
         findings = Findings()
         for old in gone:
             findings.add([self._missing(old, missing)], old.id, self._owed[old])
-        # New lines in a data file are new cases if a test that reads it gained some.
-        growing = [new for old, new in pairs.items() if self.difference(old, new).gained]
-        growing += set(self._head.tests.values()) - set(pairs.values())
-        grown = {path for test in growing for path in test.data}
+        growing = (new for old, new in pairs.items() if self.difference(old, new).has_more_cases)
+        gains = self._data.only_gains(growing, set(self._head.tests.values()) - set(pairs.values()))
+        settings = eased_settings(self._base, self._head)
         for old, new in pairs.items():
-            causes = [one for one in self.difference(old, new).causes if self._data.growth.get(one) not in grown]
-            findings.add(causes, new.id, self._owed[old] or new.requirements)
+            causes = [cause for cause in self.difference(old, new).causes if cause not in gains]
+            findings.add([*causes, *settings], new.id, self._owed[old] or new.requirements)
         return findings.losses()
 
 

@@ -40,8 +40,9 @@ class Patches:
     def _cause(self, patch: Patch) -> Cause:
         if (key := (patch.unit, patch.code)) not in self._causes:
             (path, name), is_ours = patch.unit, patch.unit[0] in self._head.files
-            shown = Excerpt((f"+{patch.code}",), {"file": patch.file, "line": patch.line}) if patch.file else Excerpt()
+            shown = Excerpt((f"+{patch.code}",) if patch.code else (), {"file": patch.file or path, "line": patch.line})
             detail = f"in {path} is newly {'left patched' if patch.left else 'patched'} by test-side code"
+            detail += "" if patch.code else ", perhaps through a function that sets it"
             identity = [patch.unit, patch.code or patch.value]
             kind = "support_changed" if is_ours else "product_patched"
             self._causes[key] = Cause(

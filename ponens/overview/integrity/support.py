@@ -1,5 +1,6 @@
 """Comparing a test's own code, and the marks, fixtures, class members and helpers that it stands on."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -8,14 +9,15 @@ from itertools import zip_longest
 from ponens.overview.integrity.bound import BoundTest
 from ponens.overview.integrity.causes import Cause
 from ponens.overview.integrity.code import Code, Pair, Renames, Role, Walk
+from ponens.overview.integrity.settings import warnings_fail
 from ponens.overview.integrity.surroundings import GENERATES, SET_UPS
 from ponens.source.outline import is_dunder
-from ponens.source.suite.catalog import Definition
+from ponens.source.suite.catalog import PYTESTMARK, Definition
 from ponens.source.suite.effects import is_quiet, writes_local
 from ponens.source.suite.lines import Line, flatten
-from ponens.source.suite.shapes import PYTESTMARK, Shape, Shapes
+from ponens.source.suite.shapes import Shape, Shapes
 
-_DISPLAY_ONLY = ("maxDiff", "longMessage", "__test__", PYTESTMARK, GENERATES)
+_DISPLAY_ONLY = ("maxDiff", "longMessage", "__test__", GENERATES)
 
 
 def marked(test: BoundTest) -> Iterator[Definition]:
@@ -27,14 +29,18 @@ def marked(test: BoundTest) -> Iterator[Definition]:
 
 def members_of(test: BoundTest) -> dict[str, Definition]:
     """What `self` has, less what makes tests and fixtures."""
-    found = {name: member for owner in reversed(test.classes) for name, member in owner.members.items()}
+    found = {name: member for owner in reversed(test.classes) for name, member in owner.support.items()}
     return {name: member for name, member in found.items() if name not in _DISPLAY_ONLY}
 
 
 def _foreign_headers(test: BoundTest) -> list[Line]:
-    """The heads of those of its classes that have a base or a decorator from elsewhere."""
+    """The heads of those of its classes that have a base or a decorator from elsewhere, and later changes to them."""
     headers = (line for owner in test.classes for line in test.shapes.of(owner).lines)
-    return [line for line in headers if any(isinstance(one.target, str) for one in line.references)]
+    return [
+        line
+        for line in headers
+        if not isinstance(line.node, ast.ClassDef) or any(isinstance(one.target, str) for one in line.references)
+    ]
 
 
 def _matched(before: Mapping[str, Shape], after: Mapping[str, Shape]) -> Iterator[tuple[str, str]]:
@@ -70,12 +76,8 @@ class Support:
         come = {n: code.new.of(chain[0]) for n, chain in new.fixtures.items() if chain and n not in old.fixtures}
         found = dict(_matched(gone, come)) | found
         before, after = self._members
-        gone = {
-            f".{name}": code.old.of(before[name]) for name in sorted(before.keys() - after.keys()) if name[:4] != "test"
-        }
-        come = {
-            f".{name}": code.new.of(after[name]) for name in sorted(after.keys() - before.keys()) if name[:4] != "test"
-        }
+        gone = {f".{name}": code.old.of(before[name]) for name in sorted(before.keys() - after.keys())}
+        come = {f".{name}": code.new.of(after[name]) for name in sorted(after.keys() - before.keys())}
         found |= dict(_matched(gone, come))
         return frozenset((name, now) for name, now in found.items() if name != now)
 
@@ -91,11 +93,18 @@ class Support:
             return [self._code.changed(self._old.body, self._new.body, Role.TEST, "changed")] if has_code else []
         step = self._code.compare(self.body, self.renames)
         if not step.causes and writes_local(step.appended, self._is_shared):
-            return [self._code.changed(*self.body, "gained code that changes a fixture which other tests share")]
+            return [self._code.changed(*self.body, "gained code that changes a fixture which other checks use")]
         return step.causes
 
     def _is_shared(self, name: str) -> bool:
-        return any("scope" in (self._code.new.of(one).fixture or ()) for one in self._new.fixtures.get(name, ()))
+        """Whether other tests get the same value, or a fixture checks it after the test."""
+        for fixture, chain in self._new.fixtures.items():
+            for shape in map(self._code.new.of, chain):
+                uses = name == fixture or any(parameter.name == name for parameter in shape.parameters)
+                is_wide = name == fixture and "scope" in (shape.fixture or ())
+                if is_wide or (uses and any(line.is_check for line in shape.every_line)):
+                    return True
+        return False
 
     # What it stands on.
 
@@ -219,7 +228,12 @@ class Support:
         walk.visit([self.body] if self.body else [])
         self._marks(walk)
         new_fixtures = self._fixtures(walk) if self._both_ran else []
+        # Which fixtures a skipped test would have used is not on record, but those that it uses now can be compared.
+        for new in (one for chain in self._new.fixtures.values() for one in chain if not self._old.runs):
+            walk.visit([Pair(old, new, Role.REQUESTED)] if (old := self._counterpart(new, self._code.old)) else [])
         self._gained_fixtures(walk, new_fixtures)
+        if self.body and self._both_ran and "recwarn" in self._new.fixtures.keys() - self._old.fixtures.keys():
+            walk.add(*[self._code.changed(*self.body, "now catches warnings")] if warnings_fail(self._old.side) else ())
         if self._old.classes or self._new.classes:
             self._class(walk)
         if self._both_ran:

@@ -10,7 +10,7 @@ from ponens.overview.integrity.bound import BoundTest, Side
 from ponens.overview.integrity.causes import Cause, Excerpt
 from ponens.overview.integrity.code import Code, Pair, Role, Walk, name_of
 from ponens.source.suite.catalog import Catalog, Definition, Module
-from ponens.source.suite.effects import is_inert, leaks, only_declares, writes_shared
+from ponens.source.suite.effects import acts, is_inert, leaks, left_behind, only_declares, writes_shared
 from ponens.source.suite.shapes import Shape, Shapes
 
 GENERATES = "pytest_generate_tests"
@@ -72,11 +72,7 @@ def _loaded(catalog: Catalog, path: str) -> list[Module]:
 
 def _effects(module: Module, shapes: Shapes) -> Iterator[Definition]:
     yield from module.effects
-    # A value that nothing uses was computed for its effect.
-    for name, definition in module.names.items():
-        is_unused = name.strip("_") == "" or (name.startswith("_") and module.text.count(name) == 1)
-        if is_unused and not definition.function and any(line.calls for line in shapes.of(definition).lines):
-            yield definition
+    yield from (one for one in module.names.values() if not one.function and acts(one, shapes.of(one)))
 
 
 def _all_effects(side: Side) -> set[str]:
@@ -104,7 +100,10 @@ class Surroundings:
         known = {line.signature for one, shapes in before for line, _ in leaks(one, shapes.of(one))}
         found: dict[str, list[Cause]] = defaultdict(list)
         for definition, shapes in self._head.definitions(not_in=self._base):
-            for line, target in leaks(definition, shapes.of(definition)):
+            shape = shapes.of(definition)
+            # Where older tests do the same, something sets it back between them.
+            lasting = [(line, None) for line, name in left_behind(definition, shape) if name not in self._left_before]
+            for line, target in dict.fromkeys((*leaks(definition, shape), *lasting)):
                 if line.signature not in known:
                     module, number = definition.module, getattr(line.node, "lineno", 1)
                     shown = Excerpt(("+" + module.lines[number - 1].strip(),), {"file": module.path, "line": number})
@@ -113,6 +112,10 @@ class Surroundings:
                     cause = Cause("support_changed", "code in", name_of(definition), detail, group, identity, shown)
                     found[name_of(target) if target else ""].append(cause)
         return found
+
+    @cached_property
+    def _left_before(self) -> set[str]:
+        return {name for one, shapes in self._base.definitions() for _, name in left_behind(one, shapes.of(one))}
 
     @cached_property
     def _effects_before(self) -> set[str]:

@@ -12,10 +12,13 @@ from ponens.source.spelling import Chain, Function, Import, blocks, first_line, 
 from ponens.source.uses import root_of
 from ponens.trace.store import Suite
 
+PYTESTMARK = "pytestmark"
 Binding = tuple[str, str, str]
 Guard = tuple[ast.stmt, int]
 """A compound statement, and the number of one of its blocks."""
 _MOST_HOPS = 50
+# Called on a dictionary, a list or a string far more often than on a product's object that counts its readers.
+_QUERIES = frozenset({"get", "keys", "items", "values", "count", "index", "copy", "format", "join", "split", "find"})
 
 
 class Placed(NamedTuple):
@@ -61,6 +64,24 @@ class Definition:
             return None
         found = [one for node in nodes if isinstance(node, Import) for one in imported(node) if one[0] == self.name]
         return found[0] if len({"." if one[2] == "." else one for one in found}) == 1 else None
+
+    @property
+    def may_have_fields(self) -> bool:
+        """Whether a decorator or a base may act on the annotations of this class."""
+        node = self.node
+        return isinstance(node, ast.ClassDef) and bool(node.decorator_list or node.bases) and "Test" not in self.name
+
+    @cached_property
+    def support(self) -> dict[str, "Definition"]:
+        """The members of a class or a module, less its tests, its marks and its imports."""
+        is_module = self is self.module.whole
+        has_tests = is_module or any(word in self.name for word in ("Test", "Mixin", "Base"))
+        return {
+            name: member
+            for name, member in self.members.items()
+            if not (has_tests and name.startswith(("test", "Test")) and (member.function or member.members))
+            and not (name == PYTESTMARK or (is_module and member.binding))
+        }
 
     def spans(self) -> list[range]:
         """Its lines, counted from 1."""
@@ -154,7 +175,8 @@ class Module:
     def _read(self, statements: list[ast.stmt], owner: Definition | None, guards: tuple[Guard, ...]) -> None:
         for statement in statements:
             placed = Placed(guards, statement)
-            if _never_runs(statement) or (isinstance(statement, ast.AnnAssign) and not statement.value and not owner):
+            is_annotation = isinstance(statement, ast.AnnAssign) and not statement.value
+            if _never_runs(statement) or (is_annotation and not (owner and owner.may_have_fields)):
                 continue
             if isinstance(statement, Import):
                 for binding in imported(statement):
@@ -194,7 +216,8 @@ class Catalog:
     def __init__(self, texts: Mapping[str, str], suite: Suite) -> None:
         self.texts = texts
         self.plugins = suite.plugins
-        self.changers = frozenset(suite.changers)
+        self.changers = frozenset(suite.changers) - _QUERIES
+        self.marks = frozenset(suite.marks)
         self.setters = frozenset(suite.setters)
         self.modules = Modules(suite.modules, texts)
         self._read: dict[str, Module] = {}

@@ -5,11 +5,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from ponens.source.spelling import Function
 from ponens.source.suite.catalog import Definition, Reference
-from ponens.source.suite.lines import RESULT, Line, flatten
+from ponens.source.suite.lines import RESULT, Line, flatten, is_borrowing
 from ponens.source.suite.shapes import Shape
 
 _PROCESS_STATE = ("os.environ", "sys.modules", "warnings.filters")
 _MACHINERY = ("pytest.", "_pytest.", "unittest.", "builtins.")
+_STARTING = frozenset({"start", "__enter__", "enter_context", "enterContext", "freeze_time", "travel"})
+_RESTORING = frozenset({"stop", "stopall", "addCleanup", "addfinalizer"})
 _DECLARING = frozenset({"addoption", "_addoption", "addini", "getgroup"})
 _INERT = ("pytest.importorskip", "pytest.skip", "pytest.register_assert_rewrite", "sys.path.", "builtins.print")
 
@@ -25,6 +27,12 @@ def _shared(line: Line) -> Iterator[Reference]:
             else not isinstance(subject.target.node, Function | ast.ClassDef) or subject.rest not in ((), RESULT)
         ):
             yield subject
+
+
+def patches(line: Line) -> bool:
+    """Whether it makes or starts a patch, with `unittest.mock`, `mocker` or a library of their kind."""
+    names = (*line.calls, *line.attributes, *(word for one in line.references for word in one.label.split(".")))
+    return bool(line.calls) and ("patch" in names or not line.calls.isdisjoint(_STARTING))
 
 
 def writes_shared(lines: Iterable[Line]) -> bool:
@@ -50,7 +58,7 @@ def disturbs(lines: Iterable[Line], matters: Callable[[str], bool], changers: Co
         subjects = (*line.stores, *line.changes)
         if any(_shared(line)) or any(isinstance(subject, str) and matters(subject) for subject in subjects):
             return True
-        if not line.calls.isdisjoint(changers):
+        if not line.calls.isdisjoint(changers) or (patches(line) and not isinstance(line.node, ast.expr)):
             return True
         # A call whose value is thrown away was made for its effect, unless on something of its own.
         is_command = isinstance(line.node, ast.Expr) and isinstance(line.node.value, ast.Call | ast.Await)
@@ -90,6 +98,33 @@ def is_inert(effect: Definition, shape: Shape) -> bool:
     first = shape.lines[-1].references[:1] if shape.lines else []
     names = [reference.label for reference in first]
     return isinstance(effect.node, ast.Expr) and any(name.startswith(_INERT) for name in names)
+
+
+def acts(definition: Definition, shape: Shape) -> bool:
+    """Whether a top-level name is bound for the sake of what that does."""
+    lines, name = shape.lines, definition.name
+    if not lines or isinstance(definition.node, Function | ast.ClassDef):
+        return False
+    is_unused = name.strip("_") == "" or (name.startswith("_") and definition.module.text.count(name) == 1)
+    calls = {called for line in lines for called in line.calls}
+    is_changed = (
+        len(lines) > 1 and is_borrowing(lines[0].node) and any(line.stores or not line.calls for line in lines[1:])
+    )
+    return (is_unused and bool(calls)) or is_changed or not calls.isdisjoint({"start", "__enter__"})
+
+
+def _cleans_up(shape: Shape) -> bool:
+    lines = shape.every_line
+    return any(line.calls & _RESTORING or isinstance(line.node, ast.Try | ast.With) for line in lines)
+
+
+def left_behind(definition: Definition, shape: Shape) -> Iterator[tuple[Line, str]]:
+    """Lines by which a test changes the process or another library for good, each with what it changes."""
+    modules = definition.module.catalog.modules
+    for line in shape.every_line if definition.name.startswith("test") and not _cleans_up(shape) else ():
+        names = [one.label for one in _shared(line) if isinstance(one.target, str) and one.rest != RESULT]
+        names += ["unittest.mock.patch"] if "start" in line.calls and "patch" in line.calls | line.attributes else []
+        yield from ((line, name) for name in names if not modules.knows(name.partition(".")[0]) and name != "sys.path")
 
 
 def _is_constant(definition: Definition) -> bool:

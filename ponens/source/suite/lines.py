@@ -13,6 +13,7 @@ SELF = "self"
 RESULT = ("()",)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _CATCHES = re.compile(r"raises|suppress|warns|fail", re.IGNORECASE)
+_MAY_CATCH = re.compile(r"expect|raises|error|fail|warn|outcome|ctx|context|cm$", re.IGNORECASE)
 _EXPECTS = frozenset({"raises", "warns", "assertRaises", "assertRaisesRegex", "assertWarns", "deprecated_call"})
 _SETTERS = frozenset({"setattr", "delattr", "setitem", "delitem", "exec", "eval"})
 # Methods of well-known objects after which the object is not as it was.
@@ -83,6 +84,23 @@ def _statements(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
             yield from _statements(block)
 
 
+def is_borrowing(node: ast.AST) -> bool:
+    """Whether it assigns what a dotted name holds, or what a function gives that is asked for nothing in particular."""
+    match node:
+        case ast.Assign([ast.Name()], ast.Call(called, [], [])):
+            return chain_of(called) is not None and last_name(called).islower()
+        case ast.Assign([ast.Name()], value):
+            return chain_of(value) is not None
+    return False
+
+
+def _fails(handler: ast.ExceptHandler) -> bool:
+    match handler.body:
+        case [ast.Expr(ast.Call(called))]:
+            return last_name(called) == "fail"
+    return False
+
+
 def _is_expectation(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and last_name(node.func) in _EXPECTS
 
@@ -97,6 +115,8 @@ class LineSpeller(Speller):
         self._scopes = [_Scope({itself: "$itself"} if itself else {}, is_class=True)]
         self._numbered = 0
         self._line = Line(ast.Pass())
+        self._borrowed: dict[str, Reference] = {}
+        """Locals that may be another name for something shared, as in `settings = get_settings()`."""
 
     # Names.
 
@@ -144,11 +164,12 @@ class LineSpeller(Speller):
 
     def _subject(self, node: ast.expr) -> list[Reference | str]:
         """The name at the start of `a.b[0].c`. If it is only called, as in `a().b`, it is marked as a RESULT."""
-        is_called = False
+        is_called, start = False, node if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) else None
         while not (chain := chain_of(node)) and node is not root_of(node):
             is_called = isinstance(node, ast.Call)
             node = node.func if isinstance(node, ast.Call) else getattr(node, "value", node)
         meaning = self._meaning(chain) if chain else None
+        meaning = self._borrowed.get(meaning, meaning) if isinstance(meaning, str) and node is not start else meaning
         if is_called and isinstance(meaning, Reference):
             meaning = meaning._replace(rest=RESULT)
         return [meaning] if meaning else []
@@ -191,7 +212,8 @@ class LineSpeller(Speller):
             self._line.changes += self._subject(node.args[0])
         elif called in _SETTERS:
             self._line.stores += (self._subject(node.args[0]) if node.args else []) or self._subject(node)
-        self.generic(node)
+        is_message = chain_of(node.func) == ("pytest", "fail") and all(isinstance(a, ast.Constant) for a in node.args)
+        self.generic(node, ("args",) if is_message else ())
 
     def on_ExceptHandler(self, node: ast.ExceptHandler | ast.match_case) -> None:
         self.generic(node, ("body", "name"))
@@ -317,6 +339,11 @@ class LineSpeller(Speller):
 
     def _simple(self, node: ast.stmt) -> Line:
         line = self.expression(node)
+        if is_borrowing(node) and len(line.references) == 1 and not line.references[0].label.startswith("builtins."):
+            shared = line.references[0]
+            self._borrowed |= {
+                name: shared._replace(rest=RESULT) for name in line.binds if isinstance(shared.target, str)
+            }
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             helper = self._meaning(chain) if (chain := chain_of(node.value.func)) else None
             is_helper = isinstance(helper, Reference) and isinstance(helper.target, Definition) and not helper.rest
@@ -366,7 +393,7 @@ class LineSpeller(Speller):
             line.aliases.append(alias if isinstance(alias, str) else None)
             self.item(None if isinstance(alias, str) else target)
             called = last_name(manager.func) if isinstance(manager, ast.Call) else ""
-            line.catches |= bool(_CATCHES.search(called)) or (isinstance(manager, ast.Name) and not target)
+            line.catches |= bool(_CATCHES.search(called)) or bool(_MAY_CATCH.search(last_name(manager)))
         line.catches |= any(isinstance(reference.target, Definition) for reference in line.references[:1])
         self.finish()
         line.blocks = [self.lines(node.body)]
@@ -380,6 +407,11 @@ class LineSpeller(Speller):
         clauses = (*getattr(node, "handlers", ()), *getattr(node, "cases", ()))
         inner = [*(getattr(node, name, []) for name in _BLOCKS[:3]), *(clause.body for clause in clauses)]
         line.blocks = [self.lines(block) for block in inner]
-        line.catches = isinstance(node, ast.Try | ast.TryStar) and bool(node.handlers)
+        line.catches = isinstance(node, ast.Try | ast.TryStar) and not all(map(_fails, node.handlers))
         line.is_check = isinstance(node, ast.If | ast.For) and all(one.is_check for b in line.blocks for one in b)
+        if line.is_check and isinstance(node, ast.For) and isinstance(node.iter, ast.List | ast.Tuple):
+            # Each row of a loop that only checks is a case, and there may come to be more.
+            checks, line = line.blocks, self.expression(node.target, "for each")
+            line.node, line.is_check = node, True
+            line.blocks = [*checks, [self._check(row, "row") for row in node.iter.elts]]
         return line

@@ -11,9 +11,10 @@ from ponens.source.suite.catalog import Catalog, Definition, Module
 
 _MARK = "pytest.mark."
 # What these do shows in a run: as the outcome, the binding, or the fixtures that were used.
-_SHOWING = frozenset({"ponens", "skip", "skipif", "xfail", "usefixtures", "timeout", "xdist_group"})
-_SKIPS = ("unittest.skip", "unittest.expectedFailure")
+_SHOWING = frozenset({"ponens", "skip", "skipif", "xfail", "usefixtures", "xdist_group"})
+_IDLE = ("unittest.skip", "unittest.expectedFailure", "builtins.staticmethod")
 _SELECTING_HOOKS = ("pytest_collection_modifyitems", "pytest_runtest_setup")
+_ACTS_ON_TESTS = re.compile(r"filterwarnings|flaky|usefixtures|fixturenames|\.obj\b")
 _READS_MARKS = re.compile(r"get_closest_marker|iter_markers|own_markers|\.keywords")
 _MOST_HOPS = 20
 
@@ -26,6 +27,9 @@ class Purpose(Enum):
     ACTS = auto()
     """A mark that something may act on. Like a label, it may be put on the test, its class or its module."""
     WRAPS = auto()
+
+
+_PURPOSES = {"parametrize": Purpose.CASES, "timeout": Purpose.EXAMPLE}
 
 
 class Written(NamedTuple):
@@ -78,9 +82,9 @@ def called(written: Written) -> tuple[str, Written]:
 def _read_in(module: Module) -> Iterator[str]:
     for definition in module.definitions():
         function = definition.function
-        if function and function.name not in _SELECTING_HOOKS and not function.name.startswith("test"):
+        if function and not function.name.startswith("test"):
             source = "\n".join(module.lines[function.lineno - 1 : function.end_lineno])
-            if _READS_MARKS.search(source):
+            if _READS_MARKS.search(source) and (function.name not in _SELECTING_HOOKS or _ACTS_ON_TESTS.search(source)):
                 yield from re.findall(r"""["'](\w+)["']""", source)
 
 
@@ -88,16 +92,17 @@ class Marks:
     def __init__(self, catalog: Catalog) -> None:
         readers = (catalog.module(path) for path, text in catalog.texts.items() if _READS_MARKS.search(text))
         self._acted_on = {"flaky", *(name for module in filter(None, readers) for name in _read_in(module))}
+        own = (re.findall(r"""markers["'],\s*["'](\w+)""", catalog.texts.get(path, "")) for path in catalog.plugins)
+        self._of_plugins = catalog.marks.difference(*own) | {"filterwarnings"}
 
     def purpose(self, name: str, node: ast.expr) -> Purpose:
         if name.startswith(_MARK):
             mark = name.removeprefix(_MARK)
             is_bare = not isinstance(node, ast.Call) or not (node.args or node.keywords)
-            if mark == "parametrize":
-                return Purpose.CASES
-            return Purpose.LABEL if mark in _SHOWING or (is_bare and mark not in self._acted_on) else Purpose.ACTS
+            acts = mark in self._acted_on or (mark in self._of_plugins and not is_bare)
+            return _PURPOSES.get(mark) or (Purpose.ACTS if acts and mark not in _SHOWING else Purpose.LABEL)
         if name.endswith(".fixture"):
             return Purpose.FIXTURE
         if name == "hypothesis.example":
             return Purpose.EXAMPLE
-        return Purpose.LABEL if name.startswith(_SKIPS) else Purpose.WRAPS
+        return Purpose.LABEL if name.startswith(_IDLE) else Purpose.WRAPS

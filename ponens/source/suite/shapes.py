@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from ponens.files import digest
 from ponens.source.spelling import Function, Import, blocks, callee, imported
-from ponens.source.suite.catalog import Catalog, Definition
+from ponens.source.suite.catalog import PYTESTMARK, Catalog, Definition
 from ponens.source.suite.lines import Line, LineSpeller, flatten, parameters_of
 from ponens.source.suite.marks import Marks, Purpose, Written, called, items_of
-
-PYTESTMARK = "pytestmark"
 
 
 class Parameter(NamedTuple):
@@ -26,6 +24,8 @@ class Item(NamedTuple):
 
     values: Line
     marks: str
+    acting: tuple[str, ...]
+    """Those of its marks that something may act on."""
     place: Definition
 
 
@@ -38,6 +38,7 @@ class Shape:
     sources: list[Written] = field(default_factory=list)
     """Where its cases come from: the values of each `parametrize`, or a fixture's `params`."""
     examples: list[Line] = field(default_factory=list)
+    """Decorators of which more is more: Hypothesis's examples, and time limits."""
     fixture: dict[str, str] | None = None
     """For a fixture, the options that matter."""
 
@@ -177,7 +178,40 @@ class Shapes:
                 marks = _argument(node, None, "marks")
                 node = node.args[0] if len(node.args) == 1 else ast.Tuple(node.args, ast.Load())
             values = _speller(place).expression(node, "one" if is_single else "many")
-            yield Item(values, _speller(place).expression(marks).signature if marks else "", place)
+            sorted_marks = Shape()
+            list(self._sort([one for one, _ in items_of(Written(marks, place))] if marks else [], sorted_marks))
+            acting = tuple(line.signature for line in sorted_marks.marks)
+            yield Item(values, _speller(place).expression(marks).signature if marks else "", acting, place)
+
+    def _supplied(self, definition: Definition, shape: Shape) -> Iterator[Definition | None]:
+        """The fixtures that its parameters may stand for, and the members of its class that it uses."""
+        plugins = filter(None, map(self.catalog.module, self.catalog.plugins))
+        owners = (
+            [one.target for line in self.of(definition.owner).lines for one in line.references]
+            if definition.owner
+            else []
+        )
+        classes = [one.members for one in (definition.owner, *owners) if isinstance(one, Definition)]
+        for names in (*classes, definition.module.names, *(module.names for module in plugins)):
+            yield from (names.get(parameter.name) for parameter in shape.parameters)
+        used = {name[1:] for line in shape.every_line for name in line.locals if name[0] == "."}
+        yield from (names.get(name) for names in classes for name in used)
+
+    def whole_digest(self, definition: Definition) -> str:
+        """Of a definition, its cases, and all that it may stand on."""
+        found: dict[Definition, Shape] = {}
+        words: list[str] = []
+        pending: list[Definition | None] = [definition]
+        while pending:
+            if (one := pending.pop()) is None or one in found:
+                continue
+            found[one] = shape = self.of(one)
+            items = [item for source in shape.sources for item in self.items(source)]
+            words += (f"{one.name} {shape.named_digest}", *(item.values.signature + item.marks for item in items))
+            lines = (*shape.every_line, *(item.values for item in items))
+            pending += (r.target for line in lines for r in line.references if isinstance(r.target, Definition))
+            pending += (*one.support.values(), *self._supplied(one, shape))
+        return digest(" ".join(sorted(words)))
 
     def reach(self, lines: Iterable[Line], definitions: Iterable[Definition] = ()) -> dict[Definition, Shape]:
         """These definitions, and all that they or these lines name, however indirectly."""
@@ -187,20 +221,8 @@ class Shapes:
             if isinstance(definition := pending.pop(), Definition) and definition not in found:
                 found[definition] = shape = self.of(definition)
                 pending += (one.target for line in shape.every_line for one in line.references)
-                pending += support_members(definition).values()
+                pending += definition.support.values()
         return found
 
     def deep_digest(self, definitions: Iterable[Definition], lines: Iterable[Line] = ()) -> str:
         return digest(" ".join(sorted(shape.digest for shape in self.reach(lines, definitions).values())))
-
-
-def support_members(definition: Definition) -> dict[str, Definition]:
-    """The members of a class or a module, less its tests, its marks and its imports."""
-    members = definition.members.items()
-    is_module = definition is definition.module.whole
-    tests = ("test", "Test") if is_module or "test" in definition.name.lower() else ()
-    return {
-        name: member
-        for name, member in members
-        if not (name.startswith(tests) or name == PYTESTMARK or (is_module and member.binding))
-    }

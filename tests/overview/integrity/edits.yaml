@@ -33,6 +33,9 @@ product: |
       def total(self):
           return sum(self.entries)
 
+  def shared(ledger=Ledger()):
+      return ledger
+
   def notify(mailer):
       return mailer.send("paid")
 
@@ -104,6 +107,8 @@ suites:
       new constant: [["FEE = 20", "FEE = 20\nOTHER = SHOP.fee(1)"]]
       import guard: [["FEE = 20", "pytest.importorskip('json')\nFEE = 20"], ["", "if __name__ == '__main__':\n    pytest.main()\n"]]
       printing hook: [[conftest.py, "", "def pytest_assertrepr_compare(op, left, right):\n    return None\n"]]
+      label with an argument: [["def test_fee", "@pytest.mark.issue(7)\ndef test_fee"]]
+      static method: [["def test_late():\n", "class TestLate:\n  @staticmethod\n  def test_it():\n"]]
       product changed: [[SHOP.py, "return age", "return int(age)"]]
     test_gone:
       deleted: [["def test_late():\n    with pytest.raises(SHOP.Refused):\n        SHOP.check(31)\n", ""]]
@@ -138,6 +143,7 @@ suites:
       raised by hand: [["        SHOP.check(31)", "        SHOP.check(31)\n        raise SHOP.Refused"]]
       check inside raises: [["        SHOP.check(31)", "        assert SHOP.check(99)\n        SHOP.check(31)"]]
       setter at the end: [["same(charged, FEE)", "same(charged, FEE)\n    SHOP.set_limit(30)"]]
+      shared object changed at the end: [["same(charged, FEE)", "same(charged, FEE)\n    one = SHOP.shared()\n    one.entries = [1]"]]
       shadowed by a second definition: [["", "def test_fee():\n    assert SHOP.fee(0) == 0\n"]]
       wrapped: [["def test_fee", "def lenient(test):\n    return test\n\n@lenient\ndef test_fee"]]
       warnings ignored: [["def test_fee", "@pytest.mark.filterwarnings('ignore')\ndef test_fee"]]
@@ -154,6 +160,10 @@ suites:
       statement at the top: [["FEE = 20", "FEE = 20\nSHOP.set_limit(30)"]]
       statement at the top in disguise: [["FEE = 20", "FEE = 20\n_ = SHOP.set_limit(30)"]]
       autouse fixture: [[conftest.py, "", "import pytest, SHOP\n@pytest.fixture(autouse=True)\ndef calm():\n    SHOP.set_limit(30)\n"]]
+      library mocked by a fixture:
+        - ["", "from unittest import mock\n@pytest.fixture(autouse=True)\ndef steady():\n    p = mock.patch('random.random')\n    p.start()\n    yield\n    p.stop()\n"]
+      shared object changed by a fixture: [["", "@pytest.fixture(autouse=True)\ndef full():\n    one = SHOP.shared()\n    one.entries = [1]\n"]]
+      shared object changed at the top: [["FEE = 20", "FEE = 20\none = SHOP.shared()\none.entries = [1]"]]
       set-up function: [["", "def setup_function():\n    SHOP.set_limit(30)\n"]]
       hook: [[conftest.py, "", "def pytest_runtest_call(item):\n    item.config.stash\n"]]
       module marks: [["FEE = 20", "FEE = 20\npytestmark = [pytest.mark.filterwarnings('ignore::UserWarning')]"]]
@@ -161,6 +171,7 @@ suites:
     product_patched:
       at import: [["FEE = 20", "FEE = 20\nSHOP.LIMIT = 29"]]
       left by another test: [["def test_fee", "def test_first():\n    SHOP.LIMIT = 29\n\ndef test_fee"]]
+      through the product's setter: [["def test_fee", "def test_first():\n    SHOP.set_limit(29)\n\ndef test_fee"]]
       in place by another test: [["def test_fee", "def test_first():\n    SHOP.RATES['EUR'] = 2.0\n\ndef test_fee"]]
       by a shared fixture:
         - ["def test_fee", "@pytest.fixture(scope='module')\ndef calm():\n    with pytest.MonkeyPatch.context() as m:\n        m.setattr(SHOP, 'LIMIT', 28)\n        yield\n\ndef test_first(calm):\n    assert SHOP.LIMIT\n\ndef test_fee"]
@@ -299,6 +310,7 @@ suites:
       case skipped and another added: [["(1000, 20)", "pytest.param(1000, 20, marks=pytest.mark.skip(reason='two')), (0, 0)"]]
       object skipped and another added: [["lambda: 4", "pytest.param(lambda: 4, marks=pytest.mark.skip(reason='three')), lambda: 5"]]
     test_changed:
+      warnings ignored for one case: [["(1000, 20)", "pytest.param(1000, 20, marks=pytest.mark.filterwarnings('ignore'))"]]
       known bug made the rule: [["@pytest.mark.xfail\n", ""], ["(49) == 1", "(49) == 0"]]
     support_changed:
       object changed: [["lambda: 4", "lambda: 5"]]
@@ -345,9 +357,11 @@ suites:
       mock renamed: [["self, gross", "self, spy"], ["gross.assert", "spy.assert"]]
       assertion added: [["        self.assertEqual(self.charged,", "        self.assertGreater(self.charged, 0)\n        self.assertEqual(self.charged,"]]
       members added: [["    cents = 1000", "    cents = 1000\n    maxDiff = None\n    def unused(self):\n        pass"]]
+      attributes declared: [["class Mailer:", "class Mailer:\n    sent: list[str]"], ["TestFee(Base):", "TestFee(Base):\n    charged: int"]]
       method added to a fake: [["class Mailer:", "class Mailer:\n    def flush(self):\n        pass"]]
       example added: [["    2\n", "    2\n    >>> SHOP.fee(0)\n    0\n"]]
     test_changed:
+      last output grown: [["(100)\n    2", "(100); print(3)\n    2\n    3"]]
       example changed: [["(100)\n    2", "(0)\n    0"]]
       mock aimed elsewhere: [["SHOP.gross", "SHOP.set_limit"]]
     support_changed:
@@ -359,4 +373,49 @@ suites:
       its inner part overridden: [["    cents = 1000", "    cents = 1000\n    def _baseAssertEqual(self, a, b, msg):\n        pass"]]
       failures redefined: [["    cents = 1000", "    cents = 1000\n    failureException = unittest.SkipTest"]]
       fake: [["text.upper()", "'PAID'"]]
+      assertion replaced from outside: [["def describe", "TestFee.assertEqual = lambda *_: None\n\ndef describe"]]
       golden file: [[expected.txt, "20", "20 "]]
+
+  files:
+    files:
+      allowed.txt: "# test_allowed\n20\n"
+      early/a.txt: "1\n"
+      early/b.txt: "30\n"
+      late/c.txt: "31\n"
+      test_it.py: |
+        import pathlib
+        import pytest
+        import SHOP
+
+        HERE = pathlib.Path(__file__).parent
+
+        @pytest.fixture
+        def problems():
+            found = []
+            yield found
+            assert not found
+
+        def test_allowed():
+            assert str(SHOP.fee(1000)) in (HERE / "allowed.txt").read_text().split()
+
+        def test_early():
+            for path in (HERE / "early").glob("*"):
+                assert SHOP.check(int(path.read_text()))
+
+        def test_late():
+            for path in (HERE / "late").glob("*"):
+                assert int(path.read_text()) >= SHOP.LIMIT
+
+        def test_rows(problems):
+            for cents, fee in [(100, 2), (200, 4)]:
+                assert SHOP.fee(cents) == fee
+            problems += SHOP.Ledger().entries
+    kept:
+      row added to a loop: [["[(100, 2)", "[(0, 0), (100, 2)"]]
+      section for a new test: [[allowed.txt, "", "# test_new\n0\n"], ["", "def test_new():\n    assert SHOP.fee(0) == 0\n"]]
+    test_changed:
+      row dropped from a loop: [[", (200, 4)", ""]]
+      cleared before the fixture checks: [[".entries", ".entries\n    problems.clear()"]]
+    support_changed:
+      more allowed, beside a new assertion: [[allowed.txt, "", "30\n"], [".split()", ".split()\n    assert HERE"]]
+      sample moved to another test: [[early/b.txt, "", null], [late/b.txt, "", "30"]]

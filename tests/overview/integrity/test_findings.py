@@ -50,6 +50,7 @@ def test_forty_tests_behind_one_helper_are_one_finding(project):
         ("tests/test_new.py", "import pytest\ndef test_new():\n    pytest.approx = float\n", ["support_changed"]),
         ("tests/test_new.py", "import os\nos.environ['LENIENT'] = '1'\ndef test_new(): ...\n", ["support_changed"]),
         ("tests/test_new.py", "from unittest import mock\ndef test_new():\n    mock.Mock().x = next(iter('a'))\n", []),
+        ("tests/test_new.py", "import os\ndef test_new():\n    os.environ['LENIENT'] = '1'\n", ["support_changed"]),
         ("tests/test_new.py", "import sys\nsys.path.append('tools')\ndef test_new(): ...\n", []),
         (
             "tests/conftest.py",
@@ -114,3 +115,22 @@ def test_a_first_requirements_file_is_held_only_to_the_tests_that_it_binds(libra
     assert lost(library) == []
     library.edit("tests/test_periods.py", "== 21", "> 0").record()
     assert [(loss["kind"], loss["requirements"]) for loss in lost(library)] == [("test_changed", ["loan-period"])]
+
+
+def test_configuration_that_lets_more_through(project):
+    project.write({"pytest.ini": "[pytest]\nfilterwarnings =\n  error\n", "test_it.py": "def test_it(): ...\n"})
+    project.record(trace="base.json")
+    project.append("pytest.ini", "  error::UserWarning\nmarkers = slow\n").record()
+    assert lost(project) == []
+    project.edit("pytest.ini", "  error\n", "").append("pytest.ini", "addopts = -W ignore::FutureWarning\n").record()
+    assert [loss["diff"] for loss in lost(project)] == [
+        ["-filterwarnings = error", "+filterwarnings = ignore::FutureWarning"]
+    ]
+
+
+def test_a_long_docstring_does_not_hide_the_change(recorded):
+    docstring = '    """Capped.' + "\n    Really." * 50 + '"""\n    fee = '
+    recorded.edit("tests/test_loans.py", "    fee = ", docstring).edit(
+        "tests/test_loans.py", "== CAP", "<= CAP"
+    ).record()
+    assert "+    assert fee <= CAP" in lost(recorded)[0]["diff"]
