@@ -64,6 +64,7 @@ class Footprints:
         self.graph = Graph(self.outlines, Modules(account.modules, sources), observed)
         self.closures = Closures(self.graph)
         self._in_files: dict[tuple[str, frozenset[int]], tuple[Bits, Bits]] = {}
+        self._caches: dict[Node | Place, set[Unit]] = {}
         self._ambient: dict[str, Bits] = {}
         self._declared: dict[str, Bits] = {}
 
@@ -163,19 +164,21 @@ class Footprints:
         """Whether something that it stands on started a subprocess, perhaps for an earlier test."""
         return self.has(masks, ".", SOURCES)
 
+    def _caches_at(self, edge: Node) -> set[Unit]:
+        if edge not in self._caches:
+            direct = self.graph.edges(edge) if self.graph.holds(edge) is None else [edge]
+            self._caches[edge] = {node[:2] for node in direct if self.graph.part(*node[:2]).memoised}
+        return self._caches[edge]
+
+    def _caches_called_at(self, place: Place) -> set[Unit]:
+        if place not in self._caches:
+            self._caches[place] = set().union(*map(self._caches_at, self.graph.edges((*self.unit(place), Use.RAN))))
+        return self._caches[place]
+
     def _remembered(self, ran: dict[str, set[int]]) -> Bits:
         """What lies behind the caches that the functions which ran call."""
-        edges = (
-            node
-            for path, lines in ran.items()
-            for line in lines
-            for node in self.graph.edges((*self.unit((path, line)), Use.RAN))
-        )
-        direct = {
-            node for edge in edges for node in (self.graph.edges(edge) if self.graph.holds(edge) is None else [edge])
-        }
-        caches = (node for node in direct if self.graph.part(node[0], node[1]).memoised)
-        return self.closures.reach((path, key, Use.MAY_HAVE_RUN) for path, key, _ in caches)
+        called = (self._caches_called_at((path, line)) for path, lines in ran.items() for line in lines)
+        return self.closures.reach((*unit, Use.MAY_HAVE_RUN) for unit in set().union(*called))
 
     def reaches(self, path: str, symbol: str, watched: Watched, used: Bits) -> bool:
         found = self.outlines.get(path)
