@@ -9,8 +9,9 @@ from typing import NamedTuple
 from ponens.files import digest
 from ponens.source.spelling import Function, Import, blocks, callee, imported
 from ponens.source.suite.catalog import PYTESTMARK, Catalog, Definition
-from ponens.source.suite.lines import Line, LineSpeller, flatten, parameters_of
+from ponens.source.suite.lines import Line, flatten, parameters_of
 from ponens.source.suite.marks import Marks, Purpose, Written, called, items_of
+from ponens.source.suite.statements import LineSpeller
 
 
 class Parameter(NamedTuple):
