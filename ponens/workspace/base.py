@@ -5,7 +5,7 @@ import posixpath
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,17 +18,16 @@ from ponens.trace.compact import without_pytest
 from ponens.trace.merge import merge_traces
 from ponens.trace.model import Trace
 from ponens.trace.storage import create_empty_trace, encode, open_trace
-from ponens.trace.store import RECORD_AGAIN, Run
+from ponens.trace.store import RECORD_AGAIN
 from ponens.workspace.checkout import checked_out, environment_for, resolve, run_in
 from ponens.workspace.git import git, git_line
 from ponens.workspace.project import Project
 from ponens.workspace.reading import DEFAULT_TRACE, Workspace, default_file, open_workspace
+from ponens.workspace.recipes import Recipe, recipes_for
 from ponens.workspace.redaction import Redactor
 
 Progress = Callable[[str], None]
 CACHE_VARIABLE = "PONENS_CACHE_DIR"
-_SELECTING = ("-k=", "-m=", "--deselect=", "--ignore=", "--ignore-glob=", "--doctest-glob=")
-_SWITCHES = ("--doctest-modules", "--pyargs")
 # The base's tests have no business with the job's credentials or its outputs.
 _WITHHELD = (
     *("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"),
@@ -53,40 +52,6 @@ class Unrecorded:
             "diff": [f" {line}" for line in self.output],
             "remedy": "Give a --base-command that runs pytest with this plugin, or waive this base.",
         }
-
-
-@dataclass(frozen=True, order=True)
-class _Recipe:
-    """One pytest run. It comes from a trace, so it can hold nothing but a selection of tests."""
-
-    folder: str
-    label: str
-    selection: tuple[str, ...]
-
-    def arguments(self, folder: Path, declared: Collection[str]) -> list[str]:
-        """`declared` are the switches that the base's conftest.py files add."""
-        options = [word for word in self.selection if word.startswith(_SELECTING) or word in (*_SWITCHES, *declared)]
-        paths = [
-            word for word in self.selection if not word.startswith(("-", "@", "/")) and ".." not in Path(word).parts
-        ]
-        # What the base lacks cannot be asked for. If that is all of it, the whole suite is the safe choice.
-        present = [path for path in paths if "--pyargs" in options or (folder / path.partition("::")[0]).exists()]
-        return [*options, *present, *([f"--ponens-label={self.label}"] if self.label else [])]
-
-
-def _widens(word: str) -> bool:
-    """Whether it is a switch, which may run tests that a plain run does not."""
-    return word.startswith("--") and "=" not in word
-
-
-def _recipes(head: Trace) -> list[_Recipe]:
-    store = head.store
-    stamps = {stamp.cases: stamp for _, stamp in head.current if stamp.cases}.values()
-    names = {*store.runs, *(case.run for stamp in stamps for case in store.cases(stamp))}
-    recipes = {_Recipe(run.folder, run.label or "", run.selection) for run in (store.get(name, Run) for name in names)}
-    whole = {recipe.label for recipe in recipes if not recipe.selection and recipe.folder == "."}
-    needed = (r for r in recipes if r.label not in whole or not r.selection or any(map(_widens, r.selection)))
-    return sorted(needed) or [_Recipe(".", "", ())]
 
 
 def _deleted_beside(project: Project, commit: str, names: Sequence[str]) -> list[str]:
@@ -143,7 +108,7 @@ def _doubt(trace: Trace) -> str | None:
 
 
 def _record(
-    workspace: Workspace, root: Path, commit: str, command: list[str], recipes: list[_Recipe]
+    workspace: Workspace, root: Path, commit: str, command: list[str], recipes: list[Recipe]
 ) -> Trace | Unrecorded:
     inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
     environment, redactor = environment_for(workspace.project, root, inherited), Redactor(os.environ)
@@ -201,7 +166,7 @@ def base_at(
     """The commit that `revision` names, and its trace. `paths` are the head's traces."""
     project = workspace.project
     commit = resolve(project, revision)
-    recipes, committed = _recipes(head), list(_committed(project, commit, paths))
+    recipes, committed = recipes_for(head, project, commit), list(_committed(project, commit, paths))
     place = (
         project.relative(project.top),
         project.root.name if project.root != project.top else "",

@@ -70,6 +70,13 @@ def test_the_selection_on_the_command_line_is_repeated_and_that_in_the_configura
     assert kinds(library.gate("other.json", *REF)) == ["test_not_running"]
 
 
+def test_a_selection_that_the_change_itself_adds_is_not_repeated(library):
+    library.write({"ci.sh": "pytest -q -k 'not books'\n"}).commit()
+    capped = "tests/test_loans.py::test_fee_is_capped"
+    library.edit("ci.sh", "-q", f"--deselect {capped}").record("-k", "not books", "--deselect", capped)
+    assert [loss["tests"] for loss in library.gate(*REF)["integrity"]["lost"]] == [[capped]]
+
+
 def test_the_projects_own_switch_is_repeated(project):
     conftest = """
         import pytest

@@ -48,6 +48,10 @@ class Shape:
         return list(flatten([*self.lines, *self.marks, *(one.default for one in self.parameters if one.default)]))
 
     @cached_property
+    def named(self) -> set[Definition | str]:
+        return {reference.target for line in self.every_line for reference in line.references}
+
+    @cached_property
     def attributes(self) -> set[str]:
         return {name for line in self.every_line for name in line.attributes}
 
@@ -87,6 +91,7 @@ class Shapes:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._shapes: dict[Definition, Shape] = {}
+        self._footings: dict[Definition, tuple[str, set[Definition]]] = {}
 
     @cached_property
     def _marks(self) -> Marks:
@@ -198,21 +203,27 @@ class Shapes:
         used = {name[1:] for line in shape.every_line for name in line.locals if name[0] == "."}
         yield from (names.get(name) for names in classes for name in used)
 
+    def _stands_on(self, definition: Definition) -> tuple[str, set[Definition]]:
+        """The digest of a definition with its cases, and what it may stand on directly."""
+        if definition not in self._footings:
+            shape = self.of(definition)
+            items = [item for source in shape.sources for item in self.items(source)]
+            words = (definition.name, shape.named_digest, *(item.values.signature + item.marks for item in items))
+            lines = (*shape.every_line, *(item.values for item in items))
+            named = (reference.target for line in lines for reference in line.references)
+            others = (*named, *definition.support.values(), *self._supplied(definition, shape))
+            self._footings[definition] = digest(" ".join(words)), {one for one in others if isinstance(one, Definition)}
+        return self._footings[definition]
+
     def whole_digest(self, definition: Definition) -> str:
         """Of a definition, its cases, and all that it may stand on."""
-        found: dict[Definition, Shape] = {}
-        words: list[str] = []
-        pending: list[Definition | None] = [definition]
+        found: dict[Definition, str] = {}
+        pending = [definition]
         while pending:
-            if (one := pending.pop()) is None or one in found:
-                continue
-            found[one] = shape = self.of(one)
-            items = [item for source in shape.sources for item in self.items(source)]
-            words += (f"{one.name} {shape.named_digest}", *(item.values.signature + item.marks for item in items))
-            lines = (*shape.every_line, *(item.values for item in items))
-            pending += (r.target for line in lines for r in line.references if isinstance(r.target, Definition))
-            pending += (*one.support.values(), *self._supplied(one, shape))
-        return digest(" ".join(sorted(words)))
+            if (one := pending.pop()) not in found:
+                found[one], others = self._stands_on(one)
+                pending += others
+        return digest(" ".join(sorted(found.values())))
 
     def reach(self, lines: Iterable[Line], definitions: Iterable[Definition] = ()) -> dict[Definition, Shape]:
         """These definitions, and all that they or these lines name, however indirectly."""
@@ -221,7 +232,7 @@ class Shapes:
         while pending:
             if isinstance(definition := pending.pop(), Definition) and definition not in found:
                 found[definition] = shape = self.of(definition)
-                pending += (one.target for line in shape.every_line for one in line.references)
+                pending += shape.named
                 pending += definition.support.values()
         return found
 
