@@ -3,7 +3,8 @@
 import os
 import sys
 import sysconfig
-from os.path import realpath  # bound now, since tests may patch `os.path`
+from os.path import abspath, realpath, relpath  # bound now, since tests may patch `os.path`
+from pathlib import PurePath
 
 from ponens.source.modules import import_names
 from ponens.workspace.project import Project, is_test_side
@@ -43,6 +44,16 @@ class Locator:
         folder = next((folder for folder in self._copied if real.startswith(folder)), None)
         return folder and self._copied[folder] + real[len(folder) :].replace(os.sep, "/")
 
+    def alias(self, location: str, path: str) -> str | None:
+        """The other name under which `location` reaches a project file, through a symbolic link of the project."""
+        if path not in self._files or not (spelled := abspath(location)).startswith(self._top):
+            return None
+        alias = PurePath(relpath(spelled, self._project.root))
+        if (name := alias.as_posix()) == path:
+            return None
+        in_linked_folder = any(folder.as_posix() in self._project.tracked for folder in alias.parents)
+        return name if name in self._files or in_linked_folder else None
+
     def source(self, location: str) -> str | None:
         if not location.endswith(".py"):
             return None
@@ -53,9 +64,10 @@ class Locator:
         """Like `source`, but knowing the module's name it recognises a copy, such as tox installs."""
         if (path := self.source(location)) or not location.endswith(".py"):
             return path
-        top, real = name.partition(".")[0], realpath(location)
-        is_standard = top in sys.stdlib_module_names and real.startswith(self._standard)
-        if top not in self._tops or is_standard:
+        if (top := name.partition(".")[0]) not in self._tops:
+            return None
+        real = realpath(location)
+        if top in sys.stdlib_module_names and real.startswith(self._standard):
             return None
         if not (path := self._importable.get(name)):
             # A copy may hold a module that the checkout has lost.

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from os.path import isdir  # bound now, since tests may patch `os.path`
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from ponens.trace.store import Unit
 from ponens.workspace.inputs import BYTES, LISTING, SOURCES, file_digest
@@ -327,11 +328,21 @@ class Observer:
         location, path = self._path(arguments[0])
         if path and not isdir(location):
             self._sight(path, location)
-            self._note((path, BYTES), frame)
+            # A link may come to point elsewhere.
+            units = [(name, BYTES) for name in (path, self.locator.alias(location, path)) if name]
+            for unit in units:
+                self._note(unit, frame)
             for code in on_whose_behalf(frame, self.source)[1]:
                 by_line = self._remembered.setdefault(code.co_filename, {})
-                by_line.setdefault(code.co_firstlineno, set()).add((path, BYTES))
+                by_line.setdefault(code.co_firstlineno, set()).update(units)
                 self._sensor.watch(code)
+
+    def on_connect(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        database = arguments[0]
+        if isinstance(database, str) and database.startswith("file:"):
+            database = unquote(urlsplit(database).path)
+            database = database.removeprefix("/") if os.name == "nt" and database[2:3] == ":" else database
+        self.on_open((database,), frame)
 
     def on_listing(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
         if any(on_whose_behalf(frame, self.source)) and (path := self._path(arguments[0])[1]) and path != ".":
@@ -361,7 +372,7 @@ class Observer:
 _HANDLERS = {
     "exec": Observer.on_exec,
     "open": Observer.on_open,
-    "sqlite3.connect": Observer.on_open,
+    "sqlite3.connect": Observer.on_connect,
     "os.rename": Observer.on_rename,
     "os.listdir": Observer.on_listing,
     "os.scandir": Observer.on_listing,

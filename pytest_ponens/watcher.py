@@ -11,7 +11,7 @@ import pytest
 from ponens.errors import PonensError
 from ponens.workspace.redaction import Redactor
 from pytest_ponens.binding import Binder
-from pytest_ponens.journal import Activity, Collected, Journal, Listed, Uncollected, Watched
+from pytest_ponens.journal import Activity, Collected, Imported, Journal, Listed, Uncollected, Watched
 from pytest_ponens.observer import Observer
 from pytest_ponens.outcomes import message_of
 from pytest_ponens.refresh import needs_running
@@ -60,6 +60,17 @@ class Watcher:
         else:
             collection.uncollected.append(Uncollected(name, report.failed, message_of(report)))
         return report
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, Any, Any]:
+        # Hooks and lazy iterables make parameters only now. They count as part of the import, as a list would.
+        __tracebackhide__ = True
+        activity = Activity()
+        with self._observer.watching(activity):
+            result = yield
+        if activity != Activity() and (path := self._observer.source(getattr(metafunc.module, "__file__", None) or "")):
+            self._journal.add(Imported(path, metafunc.module.__name__, activity=activity))
+        return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
