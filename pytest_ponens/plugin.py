@@ -29,10 +29,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def _start_if_asked(config: pytest.Config, options: argparse.Namespace) -> None:
     asked = options.ponens_trace or options.ponens_gate or options.ponens_refresh or config.getini("ponens_trace")
     if asked and not config.stash.get(_STARTED, False):
-        from pytest_ponens.start import start
+        from ponens.files import gc_paused
 
         config.stash[_STARTED] = True
-        start(config, options)
+        with gc_paused():
+            from pytest_ponens.start import start
+
+            start(config, options)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -88,6 +88,8 @@ if sys.version_info >= (3, 12):
 else:
     import cProfile
 
+    from ponens.files import gc_paused
+
     class _Profiling(cProfile.Profile):
         """The standard profiler is the only hook written in C. Other threads get a slower one in Python."""
 
@@ -122,7 +124,9 @@ else:
             return not lost
 
         def take(self) -> list[CodeType]:
-            seen = [entry.code for entry in self.getstats() if not isinstance(entry.code, str)]
+            # The statistics are many short-lived objects, which would set off one collection after another.
+            with gc_paused():
+                seen = [entry.code for entry in self.getstats() if not isinstance(entry.code, str)]
             self.clear()
             elsewhere, self._elsewhere = self._elsewhere, {}
             return [*seen, *list(elsewhere.values())]

@@ -19,8 +19,7 @@ _FOLDER = "ponens_journal"
 
 def start(config: pytest.Config, options: argparse.Namespace) -> None:
     try:
-        with gc_paused():
-            settings = read_settings(config, options)
+        settings = read_settings(config, options)
     except PonensError as error:
         raise pytest.UsageError(f"ponens: {error}") from None
     journal = Journal()

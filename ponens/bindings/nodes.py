@@ -10,14 +10,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NoReturn
 
-import yaml
-
 from ponens.errors import PonensError, suggest
 from ponens.files import MAX_DEPTH, read_bytes
 
 MAX_BYTES = 64 * 2**20
 MAX_ALIASED = 1_000_000
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "timestamp", "seq", "map"))
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
@@ -109,12 +106,14 @@ def _close_mapping(node: Node) -> None:
 
 
 def _build(data: bytes, source: str) -> list[Node]:
+    import yaml
+
     documents = Node([], source, 1)
     stack: list[tuple[Node, str | None]] = [(documents, None)]
     anchors: dict[str, Node] = {}
     aliased = 0
     event: Any
-    for event in yaml.parse(data, _LOADER):
+    for event in yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         kind = type(event)
         if getattr(event, "tag", None) and event.tag not in _TAGS:
             place = Node(None, source, event.start_mark.line + 1)
@@ -159,6 +158,8 @@ def _as_yaml(data: bytes) -> bytes:
 
 def read_yaml(path: Path, hint: str) -> Node:
     """The one document in a file. `hint` says how to make a usable one."""
+    import yaml  # slow to import, and a project may have no such file
+
     source = str(path)
     try:
         data = read_bytes(path, MAX_BYTES, hint)

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-import yaml
-
 from ponens.bindings.nodes import read_yaml
 from ponens.files import digest_of, write_atomic
 
@@ -63,6 +61,8 @@ def _storable(text: str) -> str:
 
 def write_waiver(root: Path, reason: str, losses: Iterable[tuple[str, str]]) -> Path:
     """Write (fingerprint, summary) pairs to a new file, named so that branches do not conflict over it."""
+    import yaml  # slow to import, and a recorded run may never need it
+
     now = datetime.now(UTC)
     content = {
         "format": FORMAT,
