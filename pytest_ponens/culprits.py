@@ -33,7 +33,7 @@ class Culprits:
         for outline in filter(None, self._footprints.outlines.values()):
             for key, part in outline.parts.items():
                 if part.sets_global and key in found[True, "mentions"]:
-                    found[True, "sets"] |= part.writes
+                    found[True, "sets"] |= part.writes - part.counts
         return found
 
     def _is_patch(self, replaced: Replaced, used: list[Bits]) -> bool:

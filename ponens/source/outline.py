@@ -80,6 +80,8 @@ class Part(msgspec.Struct, omit_defaults=True):
     """It changes its object, an argument or something global."""
     sets_global: bool = False
     """It rebinds a global, and not as a cache would."""
+    counts: set[str] = set()
+    """The globals that it only steps up or down."""
     cached: bool = False
     """It has a decorator that may return a remembered result without running it."""
     memoised: bool = False
@@ -246,6 +248,7 @@ class _Builder:
         part.keeps_state |= body.keeps_state
         part.changes_state |= bool(body.declared or body.altered - body.bound)
         part.sets_global |= bool(body.declared & body.bound) and not body.keeps_state
+        part.counts |= (body.declared & body.bound) - body.assigned
         if prefix:
             part.attributes.update(chain[0] for chain in header.chains)
         self.need(prefix, header.chains)

@@ -42,6 +42,8 @@ class Uses(Speller):
         self.imports: set[tuple[str, str, str]] = set()
         self.bound: set[str] = set()
         """Names bound in the outermost scope."""
+        self.assigned: set[str] = set()
+        """Those of them that are bound other than by a fixed step, as in `calls += 1`."""
         self.declared: set[str] = set()
         self.writes: set[str] = set()
         """Names that are rebound from outside their scope, or whose value is changed in place."""
@@ -73,6 +75,7 @@ class Uses(Speller):
             self.chains.add((node.id,))
         elif not self._depth:
             self.bound.add(node.id)
+            self.assigned.add(node.id)
 
     def on_Attribute(self, node: ast.Attribute) -> None:
         loaded = type(node.ctx) is ast.Load
@@ -100,9 +103,11 @@ class Uses(Speller):
         self.generic(node)
 
     def on_AugAssign(self, node: ast.AugAssign) -> None:
-        stored = set(self._stored)
+        stored, assigned = set(self._stored), set(self.assigned)
         self.generic(node)
         self._stored = stored
+        if isinstance(node.op, ast.Add | ast.Sub) and isinstance(node.value, ast.Constant):
+            self.assigned = assigned
         if isinstance(node.target, ast.Name):
             self.chains.add((node.target.id,))
         else:
