@@ -33,21 +33,31 @@ def record_anew(copy: Copy, *arguments: str) -> int:
     return copy.record(*arguments).returncode
 
 
+def failures(copy: Copy) -> int:
+    """Under plain pytest. An edit really breaks the few tests that quote their own source or module name."""
+    return sum(line.startswith(("FAILED ", "ERROR ")) for line in copy.pytest("--tb=no").stdout.splitlines())
+
+
 def harmless() -> bool:
     alarms = 0
     for name in LIBRARIES:
         with working_copy(name) as copy:
-            at_first = copy.record(trace="base.json").returncode
+            copy.record(trace="base.json")
             tests = copy.root / "tests"
             for edit in (reformat, sort_imports, rename):
                 before = {path: path.read_bytes() for path in tests.rglob("*.py")}
                 edit(copy.root)
                 changed = sum(not path.exists() or path.read_bytes() != text for path, text in before.items())
-                status, report = record_anew(copy), gate(copy)
-                lost = report["integrity"]["lost"]
-                alarms += len(lost) + (status != at_first)
-                cases = sum(report["requirements"][0]["tests"].values())
-                print(f"{name}: {edit.__name__}: {changed} files, {cases:,} cases, {len(lost)} findings")
+                record_anew(copy)
+                report, broken = gate(copy), failures(copy)
+                lost, verdict = report["integrity"]["lost"], report["verdict"]["state"]
+                outcomes = report["requirements"][0]["tests"]
+                alarms += verdict != ("blocked" if broken else "pass") or outcomes.get("failed", 0) != broken
+                alarms += len(lost)
+                print(
+                    f"{name}: {edit.__name__}: {changed} files, {sum(outcomes.values()):,} cases, "
+                    f"{len(lost)} findings; {broken} fail under plain pytest; the gate says {verdict}"
+                )
                 for loss in lost:
                     print(f"  {loss['what']} {loss['id']} {loss['detail']}", *loss["diff"][:8], sep="\n    ")
     return not alarms
