@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ponens.bindings.model import Requirement
+from ponens.source.bits import Bits, Masks, without
 from ponens.source.changers import state_changers
-from ponens.source.closure import Bits, join, without
 from ponens.trace.store import EXAMPLES, Case, Outcome, Store, Suite, Test, Text, Unit
 from ponens.workspace.basis import BasisWriter
 from ponens.workspace.inputs import BYTES
 from ponens.workspace.redaction import Redactor
 from pytest_ponens.culprits import Culprits
 from pytest_ponens.footprints import Footprints, conftests_above
-from pytest_ponens.journal import Activity, Collected, Listed, Watched
+from pytest_ponens.journal import Collected, Listed, Watched
 from pytest_ponens.observer import SUBPROCESS
 from pytest_ponens.outcomes import Tally
 
@@ -30,13 +30,13 @@ class _Draft:
     watched: Watched | None = None
     shared: tuple[Bits, ...] = ()
     used: Bits | None = None
-    ran: Bits | None = None
+    ran: Masks | None = None
     blind: str | None = None
     reached: tuple[Unit, ...] = ()
 
     @property
     def masks(self) -> list[Bits]:
-        return [*self.shared, self.used or {}]
+        return [*self.shared, self.used or 0]
 
 
 class CaseMaker:
@@ -55,6 +55,9 @@ class CaseMaker:
         self._redactor = redactor
         self._messages = messages
         self._texts: dict[str, str] = {}
+        self._symbols = {
+            name: {(row.file, row.symbol) for row in one.rows if row.symbol} for name, one in requirements.items()
+        }
         self._culprits = Culprits(footprints, redactor)
 
     def quote(self, message: str) -> str | None:
@@ -95,7 +98,7 @@ class CaseMaker:
         else:
             draft.blind = watched.activity.blind or watched.teardown.blind
             draft.blind = draft.blind or (SUBPROCESS if footprints.is_blind(draft.masks) else None)
-            symbols = {(row.file, row.symbol) for requirement in requirements for row in requirement.rows if row.symbol}
+            symbols = {unit for name in item.requirements for unit in self._symbols[name]}
             draft.reached = tuple(sorted(unit for unit in symbols if footprints.reaches(*unit, watched, draft.used)))
         if outcome == "passed" and watched and watched.raised:
             draft.outcome, draft.message = "failed", f"it raised {watched.raised}, and a hook reported a pass"
@@ -128,7 +131,10 @@ class CaseMaker:
         fixtures: dict[str, tuple[Unit, ...]] = {}
         helpers: set[Unit] = set()
         read = {
-            unit for path in (item.path, *conftests_above(item.path)) for unit in imports.get(path, Activity()).inputs
+            unit
+            for path in (item.path, *conftests_above(item.path))
+            if path in imports
+            for unit in imports[path].inputs
         }
         for watched in (draft.watched for draft in drafts if draft.watched):
             fixtures |= {name: tuple(map(footprints.unit, places)) for name, places in watched.fixtures.items()}
@@ -158,9 +164,7 @@ class CaseMaker:
         by_test: dict[str, list[_Draft]] = defaultdict(list)
         for item in self._collected.items:
             by_test[item.test].append(self._draft(item, tallies.get(item.nodeid)))
-        everything = (
-            footprints.everything if any(draft.blind for drafts in by_test.values() for draft in drafts) else {}
-        )
+        everything = footprints.everything if any(draft.blind for drafts in by_test.values() for draft in drafts) else 0
         writer = BasisWriter(store, footprints.closures, self._inputs, footprints.test_side, footprints.files.unstable)
         paged = footprints.closures.paged
         shared: dict[int, str] = {}
@@ -170,8 +174,7 @@ class CaseMaker:
             for draft in drafts:
                 bases = []
                 if draft.used is not None:
-                    ran = draft.ran or {}
-                    bases.append(writer.put(paged(join(without(draft.used, draft.shared[0]), ran)), paged(ran)))
+                    bases.append(writer.put(paged(without(draft.used, draft.shared[0])), draft.ran))
                 for masks in (*draft.shared, *([everything] if draft.blind else ())):
                     if id(masks) not in shared:
                         shared[id(masks)] = writer.put(paged(masks))

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from ponens.source.closure import Bits
-from ponens.source.outline import is_dunder
+from ponens.source.bits import Bits
 from ponens.trace.store import Patch
 from ponens.workspace.redaction import Redactor
 from pytest_ponens.footprints import Footprints
@@ -36,14 +35,12 @@ class Culprits:
                     found[True, "sets"] |= part.writes - part.counts
         return found
 
-    def _is_patch(self, replaced: Replaced, used: list[Bits]) -> bool:
+    def _is_patch(self, replaced: Replaced, left: bool, used: list[Bits]) -> bool:
         """Whether test-side code, rather than the product, is behind a change to a name that the case uses."""
         footprints, (path, key) = self._footprints, replaced.unit
         owner, _, name = key.rpartition(".")
         part = footprints.graph.part(path, key)
         is_new = not part.line
-        if is_dunder(name) and not replaced.from_tests:
-            return False
         # A replaced method never runs, so it is enough that its class is used.
         if not footprints.has(used, path, key) and not (owner and footprints.has(used, path, owner)):
             return False
@@ -52,7 +49,7 @@ class Culprits:
             # Tests fill their own lists and dictionaries all the time; only a rebound name is telling.
             return written and not is_new and not replaced.in_place
         # Calling the product's own setter, and not setting it back, is a patch by other means.
-        if written or replaced.from_tests or (replaced.left and name in self._mentions[True, "sets"]):
+        if written or replaced.from_tests or (left and name in self._mentions[True, "sets"]):
             return True
         if name in self._mentions[False, "writes"] or (is_new and not hasattr(builtins, name)):
             return False
@@ -84,6 +81,7 @@ class Culprits:
     def of(self, watched: Watched | None, used: list[Bits]) -> Iterator[Patch]:
         """`used` is what the case stands on."""
         for replaced in sorted(watched.replaced if watched else (), key=lambda one: one.unit):
-            if self._is_patch(replaced, used):
+            left = watched is not None and replaced.unit in watched.left
+            if self._is_patch(replaced, left, used):
                 culprit = self._culprit(replaced.unit[1].rpartition(".")[2]) or (None, None, None)
-                yield Patch(replaced.unit, replaced.value, replaced.left, *culprit)
+                yield Patch(replaced.unit, replaced.value, left, *culprit)

@@ -1,11 +1,13 @@
 """What each case stood on: what was seen, closed over what the source says."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache, cached_property
 
 from ponens.bindings.model import Requirement
-from ponens.source.closure import Bits, Closures, join
+from ponens.source.bits import Bits, Masks
+from ponens.source.closure import Closures
 from ponens.source.graph import Graph, Node, Observed, Use
 from ponens.source.modules import Modules
 from ponens.source.outline import IMPORT, WHOLE
@@ -17,7 +19,7 @@ from ponens.workspace.inputs import BYTES, CONFIGURATION, GLOB, SOURCES, Inputs
 from ponens.workspace.project import is_test_side
 from pytest_ponens.account import Account
 from pytest_ponens.files import RunFiles
-from pytest_ponens.journal import Activity, Collected, Listed, Place, Watched
+from pytest_ponens.journal import Activity, Collected, Lines, Listed, Place, Watched
 
 
 @cache
@@ -59,11 +61,13 @@ class Footprints:
             opened_by.setdefault(self.unit(place), set()).update(self.files.kept(units))
         self.opened_by = opened_by
         self._by_name = frozenset(path for path in account.by_name if path not in self._known_test_side)
-        at_import = {path: list(self._nodes(activity)) for path, activity in account.imports.items()}
+        at_import = {path: self._nodes(activity) for path, activity in account.imports.items()}
         observed = Observed(at_import, opened_by, self._by_name, frozenset(account.unseen))
         self.graph = Graph(self.outlines, Modules(account.modules, sources), observed)
         self.closures = Closures(self.graph)
-        self._in_files: dict[tuple[str, frozenset[int]], tuple[Bits, Bits]] = {}
+        self._in_files: dict[tuple[str, Lines], tuple[Bits, Masks]] = {}
+        self._functions: dict[str, dict[int, tuple[Bits, int, int]]] = defaultdict(dict)
+        self._fixtures: dict[object, Bits] = {}
         self._caches: dict[Node | Place, set[Unit]] = {}
         self._ambient: dict[str, Bits] = {}
         self._declared: dict[str, Bits] = {}
@@ -79,16 +83,18 @@ class Footprints:
             self._units[place] = place[0], found.owner(place[1]) if found else WHOLE
         return self._units[place]
 
-    def _nodes(self, activity: Activity) -> Iterator[Node]:
-        yield from ((*self.unit((path, line)), Use.RAN) for path, lines in activity.ran.items() for line in lines)
-        yield from self._other_nodes(activity)
+    def _nodes(self, activity: Activity) -> list[Node]:
+        ran = [(*self.unit((path, line)), Use.RAN) for path, lines in activity.ran.items() for line in lines]
+        return ran + self._other_nodes(activity)
 
-    def _other_nodes(self, activity: Activity) -> Iterator[Node]:
-        yield from ((path, IMPORT, Use.RAN) for path in activity.imported)
+    def _other_nodes(self, activity: Activity) -> list[Node]:
+        nodes = [(path, IMPORT, Use.RAN) for path in activity.imported]
         for path, names in activity.named.items():
             if found := self.outlines.get(path):
-                yield from self.graph.named(path, [(name,) for name in names if name in found.parts], Use.HELD)
-        yield from ((*unit, Use.ITSELF) for unit in self.files.kept(activity.inputs | activity.recalled))
+                nodes += self.graph.named(path, zip(names & found.parts.keys()), Use.HELD)
+        if activity.inputs or activity.recalled:
+            nodes += [(*unit, Use.ITSELF) for unit in self.files.kept(activity.inputs | activity.recalled)]
+        return nodes
 
     @cached_property
     def common(self) -> Bits:
@@ -110,7 +116,7 @@ class Footprints:
         if path not in self._ambient:
             nodes = [(name, IMPORT, Use.RAN) for name in conftests_above(path)]
             nodes.append((path, IMPORT, Use.RAN) if self.outlines.get(path) else (path, BYTES, Use.ITSELF))
-            self._ambient[path] = join(self.closures.reach(nodes), self.common)
+            self._ambient[path] = self.closures.reach(nodes) | self.common
         return self._ambient[path]
 
     def declared(self, requirement: Requirement) -> Bits:
@@ -124,38 +130,54 @@ class Footprints:
             return item.named
         return self.unit(item.code) if item.code else None
 
-    def _in_file(self, path: str, lines: set[int]) -> tuple[Bits, Bits]:
-        # Many cases run the same functions of a file.
-        key = path, frozenset(lines)
-        if key not in self._in_files:
-            units = sorted({self.unit((path, line)) for line in lines})
-            ran = self.closures.reach([(*unit, Use.ITSELF) for unit in units])
-            self._in_files[key] = self.closures.reach([(*unit, Use.RAN) for unit in units]), ran
-        return self._in_files[key]
+    def _in_file(self, path: str, lines: Lines) -> tuple[Bits, Masks]:
+        """What these functions stand on, and the functions themselves."""
+        known = self._functions[path]
+        used: Bits = 0
+        ran: Masks = {}
+        for line in lines:
+            if line not in known:
+                _, key = self.unit((path, line))
+                known[line] = self.closures.reach([(path, key, Use.RAN)]), *self.closures.mask(path, key)
+            bits, page, bit = known[line]
+            used |= bits
+            ran[page] = ran.get(page, 0) | bit
+        return used, ran
 
-    def own(self, item: Listed, watched: Watched | None) -> tuple[Bits, Bits]:
+    def _surroundings(self, item: Listed, fixtures: dict[str, list[Place]]) -> Bits:
+        """What a case stands on through its classes and fixtures, as its neighbours mostly do."""
+        key = item.path, tuple(item.classes), *((name, *places) for name, places in fixtures.items())
+        if key not in self._fixtures:
+            nodes = [(*unit, Use.NAMED) for unit in item.classes]
+            suppliers = (item.path, *conftests_above(item.path), *self._project_plugins)
+            nearer = [path for path in suppliers if self.outlines.get(path)]
+            for name, places in fixtures.items():
+                nodes += ((*self.unit(place), Use.RAN) for place in places)
+                # A fixture of this name may come to be defined nearer to the test.
+                nodes += ((path, name, Use.ITSELF) for path in nearer)
+                nodes += ((path, f"{owner}.{name}", Use.ITSELF) for path, owner in item.classes)
+            self._fixtures[key] = self.closures.reach(nodes)
+        return self._fixtures[key]
+
+    def own(self, item: Listed, watched: Watched | None) -> tuple[Bits, Masks]:
         """What one case stands on, and what of that ran."""
-        nodes = [(*unit, Use.NAMED) for unit in item.classes]
+        nodes: list[Node] = []
         if body := self.body(item):
             nodes.append((*body, Use.RAN))
         elif item.path in self.outlines:
             nodes.append((item.path, BYTES, Use.ITSELF))
-        ran: Bits = {}
-        used: Bits = {}
-        suppliers = (item.path, *conftests_above(item.path), *self._project_plugins)
-        nearer = [path for path in suppliers if self.outlines.get(path)]
-        for name, places in watched.fixtures.items() if watched else ():
-            nodes += ((*self.unit(place), Use.RAN) for place in places)
-            # A fixture of this name may come to be defined nearer to the test.
-            nodes += ((path, name, Use.ITSELF) for path in nearer)
-            nodes += ((path, f"{key}.{name}", Use.ITSELF) for path, key in item.classes)
+        used = self._surroundings(item, watched.fixtures if watched else {})
+        ran: Masks = {}
         for activity in (watched.activity, watched.teardown) if watched else ():
             nodes += self._other_nodes(activity)
-            for path, lines in activity.ran.items():
-                closure, seen = self._in_file(path, lines)
-                join(used, closure)
-                join(ran, seen)
-        return join(used, self.closures.reach(nodes)), ran
+            for key in activity.ran.items():
+                # Many cases run the same functions of a file.
+                if (known := self._in_files.get(key)) is None:
+                    known = self._in_files[key] = self._in_file(*key)
+                used |= known[0]
+                for page, mask in known[1].items():
+                    ran[page] = ran[page] | mask if page in ran else mask
+        return used | self.closures.reach(nodes), ran
 
     def has(self, masks: Iterable[Bits], path: str, key: str) -> bool:
         return any(self.closures.has(one, path, key) for one in masks)
@@ -175,7 +197,7 @@ class Footprints:
             self._caches[place] = set().union(*map(self._caches_at, self.graph.edges((*self.unit(place), Use.RAN))))
         return self._caches[place]
 
-    def _remembered(self, ran: dict[str, set[int]]) -> Bits:
+    def _remembered(self, ran: dict[str, Lines]) -> Bits:
         """What lies behind the caches that the functions which ran call."""
         called = (self._caches_called_at((path, line)) for path, lines in ran.items() for line in lines)
         return self.closures.reach((*unit, Use.MAY_HAVE_RUN) for unit in set().union(*called))
@@ -184,7 +206,7 @@ class Footprints:
         found = self.outlines.get(path)
         if found is None:
             return False
-        lines = watched.activity.ran.get(path, set())
+        lines = watched.activity.ran.get(path, ())
         for name in matching(symbol, found.symbols):
             part = self.graph.part(path, name)
             inner = [name, *(f"{name}.{member}" for member in part.members)]
@@ -204,7 +226,8 @@ class Footprints:
 
     @cached_property
     def _ever_ran(self) -> dict[str, set[int]]:
-        total = Activity()
+        total: dict[str, set[int]] = defaultdict(set)
         for activity in (*self.account.imports.values(), *(one.activity for one in self.account.watched.values())):
-            total.absorb(activity)
-        return total.ran
+            for path, lines in activity.ran.items():
+                total[path].update(lines)
+        return total

@@ -1,7 +1,7 @@
 """What the processes that run tests tell the one that writes the trace.
 
-Each process appends entries to a file of its own as things happen. That serves a plain run, xdist workers and
-forked tests alike, and a process that crashes loses nothing that it had already seen.
+xdist workers and forked tests append entries to a file as things happen, so one that crashes loses nothing that it
+had already seen. The process that writes the trace keeps its own entries in memory.
 """
 
 import os
@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from os import write  # bound now, since tests may patch `os`
+from os import getpid, write  # bound now, since tests may patch `os`
 from pathlib import Path
 
 import msgspec
@@ -18,6 +18,8 @@ from ponens.trace.store import Unit
 
 Place = tuple[str, int]
 """A project file, and the first line of a function in it."""
+Lines = tuple[int, ...]
+"""The first lines of functions of one file. Many tests have the same, and the garbage collector skips a tuple."""
 
 
 class Entry(msgspec.Struct, tag=True, omit_defaults=True):
@@ -27,7 +29,7 @@ class Entry(msgspec.Struct, tag=True, omit_defaults=True):
 class Activity(msgspec.Struct, omit_defaults=True):
     """What happened during some stretch of the run."""
 
-    ran: dict[str, set[int]] = {}
+    ran: dict[str, Lines] = {}
     inputs: set[Unit] = set()
     recalled: set[Unit] = set()
     """Inputs that a library read earlier, and may have served from its cache."""
@@ -37,9 +39,12 @@ class Activity(msgspec.Struct, omit_defaults=True):
     blind: str | None = None
     """Why some of it could not be observed."""
 
+    def add_ran(self, path: str, lines: Lines) -> None:
+        self.ran[path] = tuple(dict.fromkeys(self.ran[path] + lines)) if path in self.ran else lines
+
     def absorb(self, other: "Activity") -> None:
         for path, lines in other.ran.items():
-            self.ran.setdefault(path, set()).update(lines)
+            self.add_ran(path, lines)
         for path, names in other.named.items():
             self.named.setdefault(path, set()).update(names)
         self.inputs |= other.inputs
@@ -113,14 +118,13 @@ class Collected(Entry):
     error: str | None = None
 
 
-class Replaced(msgspec.Struct):
+class Replaced(msgspec.Struct, frozen=True):
     """A module-level or class-level name that no longer held what its module gave it."""
 
     unit: Unit
     value: str
     in_place: bool
     from_tests: bool
-    left: bool = False
 
 
 class Watched(Entry):
@@ -131,6 +135,8 @@ class Watched(Entry):
     teardown: Activity
     fixtures: dict[str, list[Place]] = {}
     replaced: list[Replaced] = []
+    left: set[Unit] = set()
+    """Those of them that outlasted the teardown."""
     raised: str | None = None
     attempts: int = 1
     line: int | None = None
@@ -146,30 +152,35 @@ class Journal:
         self.folder = ""
         self._owner: int | None = None
         self._file: int | None = None
-        self._waiting: list[bytes] = []
+        self._kept: list[AnyEntry] = []
 
     def open(self, folder: str | None) -> None:
         """Start writing to the controller's folder, or to a new one."""
         if folder is None:
-            folder, self._owner = tempfile.mkdtemp(prefix="ponens-"), os.getpid()
+            folder, self._owner = tempfile.mkdtemp(prefix="ponens-"), getpid()
         self.folder = folder
         # A worker on another machine has no such folder; its tests then read as not run.
         with suppress(OSError):
             name = os.path.join(folder, os.urandom(8).hex())
             self._file = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o600)
-            write(self._file, b"".join(self._waiting))
+        early, self._kept = self._kept, []
+        for entry in early:
+            self.add(entry)
 
     def add(self, entry: AnyEntry) -> None:
+        """The entry must not change afterwards."""
+        if self._file is None or self._owner == getpid():
+            self._kept.append(entry)
+            return
         # An entry that is lost leaves its test unverified, which is safer than failing the test over it.
         with suppress(OSError, UnicodeError):
             data = _ENCODER.encode(entry)
-            framed = len(data).to_bytes(4) + data
-            if self._file is None:
-                self._waiting.append(framed)
-            else:
-                write(self._file, framed)
+            write(self._file, len(data).to_bytes(4) + data)
 
     def read(self) -> Iterator[AnyEntry]:
+        """Once only."""
+        kept, self._kept = self._kept, []
+        yield from kept
         for path in sorted(Path(self.folder).iterdir()):
             data, start = memoryview(path.read_bytes()), 0
             while (end := start + 4 + int.from_bytes(data[start : start + 4])) <= len(data):
@@ -181,5 +192,5 @@ class Journal:
             with suppress(OSError):
                 os.close(self._file)
             self._file = None
-        if self._owner == os.getpid():
+        if self._owner == getpid():
             shutil.rmtree(self.folder, ignore_errors=True)

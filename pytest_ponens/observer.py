@@ -4,9 +4,12 @@ import gc
 import os
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import repeat
+from operator import is_
 from os.path import isdir  # bound now, since tests may patch `os.path`
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
@@ -142,42 +145,51 @@ class Observer:
         held, codes = self._sensor.pause(), self._sensor.take()
         if not self._open:
             return
-        activity, sources, ran = self._open[-1], self._sources, self._open[-1].ran
+        activity = self._open[-1]
         if threading.active_count() > 1:
             # A thread that was started earlier works for this test without entering its function again.
             others = (frame for thread, frame in sys._current_frames().items() if thread != self._thread)
             codes += (caller.f_code for frame in others for caller in callers(frame))
-        for code in codes:
-            filename = code.co_filename
-            if path := sources[filename] if filename in sources else self.source(filename):
-                if code.co_name == "<module>":
-                    continue
-                if path in ran:
-                    ran[path].add(code.co_firstlineno)
-                else:
-                    ran[path] = {code.co_firstlineno}
-            elif filename in self._hands_off and code.co_name in self._hands_off[filename]:
-                activity.blind = activity.blind or SUBPROCESS
-            elif filename in self._remembered:
-                activity.recalled.update(self._remembered[filename].get(code.co_firstlineno, ()))
+        if codes:
+            self._credit(activity, codes)
         activity.blind = (activity.blind or self._failure) if held else HOOK_TAKEN
+
+    def _credit(self, activity: Activity, codes: list[CodeType]) -> None:
+        by_file: dict[str, list[int]] = defaultdict(list)
+        for code in codes:
+            by_file[code.co_filename].append(code.co_firstlineno)
+        sources = self._sources
+        for filename, lines in by_file.items():
+            if path := sources[filename] if filename in sources else self.source(filename):
+                if 1 in lines:
+                    # The module's own code starts there too.
+                    lines = [c.co_firstlineno for c in codes if c.co_filename == filename and c.co_name != "<module>"]
+                if lines:
+                    activity.add_ran(path, tuple(lines))
+            elif filename in self._hands_off or filename in self._remembered:
+                if any(c.co_filename == filename and c.co_name in self._hands_off.get(filename, ()) for c in codes):
+                    activity.blind = activity.blind or SUBPROCESS
+                for line in lines:
+                    activity.recalled.update(self._remembered.get(filename, {}).get(line, ()))
 
     def _resume(self) -> None:
         if self._open and not self._sensor.resume():
             self._open[-1].blind = HOOK_TAKEN
 
     def begin(self, activity: Activity) -> None:
-        self.end_imports()
+        if self._importing:
+            self.end_imports()
         self._collect()
         self._open.append(activity)
         self._resume()
 
     def end(self, activity: Activity) -> None:
-        self.end_imports()
+        if self._importing:
+            self.end_imports()
         self._close(activity)
 
     def _close(self, activity: Activity) -> None:
-        while any(activity is other for other in self._open):
+        while any(map(is_, self._open, repeat(activity))):
             self._collect()
             self._open.pop()
         self._resume()

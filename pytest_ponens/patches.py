@@ -6,6 +6,7 @@ from operator import is_
 from types import CodeType, ModuleType
 from typing import Any
 
+from ponens.source.outline import is_dunder
 from ponens.trace.store import Unit
 from pytest_ponens.journal import Replaced
 from pytest_ponens.snapshots import Snapshot
@@ -36,8 +37,8 @@ class _Module:
 
     def __init__(self, path: str, namespace: dict[str, Any], is_ours: Callable[[type], bool]) -> None:
         self.path = path
-        self._spaces: list[tuple[str, dict[str, Any], dict[str, Any]]] = []
-        self._containers: list[tuple[str, Collection[object], list[object]]] = []
+        self._spaces: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
+        self._containers: dict[str, tuple[Collection[object], list[object]]] = {}
         self._is_ours = is_ours
         self._name = namespace.get("__name__")
         self.dictionaries: list[dict[Any, Any]] = []
@@ -47,9 +48,9 @@ class _Module:
         self._differences: list[tuple[str, object, bool]] = []
 
     def _add(self, prefix: str, space: dict[str, Any]) -> None:
-        self._spaces.append((prefix, space, dict(space)))
+        _, before = self._spaces[prefix] = space, dict(space)
         self.dictionaries.append(space)
-        for name, value in self._spaces[-1][2].items():
+        for name, value in before.items():
             kind, key = type(value), f"{prefix}{name}"
             if str(name).startswith("__") or kind is ModuleType:
                 continue
@@ -64,7 +65,7 @@ class _Module:
     def _hold(self, key: str, container: Collection[object]) -> None:
         if len(container) <= _LARGEST:
             live = container.values() if isinstance(container, dict) else container
-            self._containers.append((key, live, list(live)))
+            self._containers[key] = live, list(live)
             if isinstance(container, dict):
                 self.dictionaries.append(container)
             else:
@@ -72,18 +73,23 @@ class _Module:
 
     def ignore_tests(self) -> None:
         """A test module holds any number of tests, so looking at them all after each one would take quadratic time."""
-        kept = (
-            (prefix, space, {name: value for name, value in before.items() if not _is_tests_own(name)})
-            for prefix, space, before in self._spaces
-        )
-        self._spaces, self._containers, self._snapshot = [entry for entry in kept if entry[2]], [], None
+        spaces, self._spaces, self._containers, self._snapshot = self._spaces, {}, {}, None
+        for prefix, (space, before) in spaces.items():
+            if kept := {name: value for name, value in before.items() if not _is_tests_own(name)}:
+                self._spaces[prefix] = space, kept
+
+    def differs_in(self, key: str) -> bool:
+        name = key.rpartition(".")[2]
+        space, before = self._spaces.get(key.removesuffix(name), ({}, {}))
+        is_rebound = space.get(name, _MISSING) is not before.get(name, _MISSING)
+        return is_rebound or (key in self._containers and not _same(*self._containers[key]))
 
     def differences(self) -> list[tuple[str, object, bool]]:
         """(key, present value, whether it was changed in place)."""
         if self._snapshot is None:
             return [
                 (f"{prefix}{name}", space.get(name, _MISSING), False)
-                for prefix, space, before in self._spaces
+                for prefix, (space, before) in self._spaces.items()
                 for name, value in before.items()
                 if space.get(name, _MISSING) is not value
             ]
@@ -92,13 +98,15 @@ class _Module:
         return self._differences
 
     def _compare(self) -> Iterator[tuple[str, object, bool]]:
-        for prefix, space, before in self._spaces:
+        for prefix, (space, before) in self._spaces.items():
             after = dict(space)
             for name in () if _same(after.values(), before.values()) else before.keys() | after.keys():
                 value = after.get(name, _MISSING)
                 if value is not before.get(name, _MISSING) and type(value) is not ModuleType:
                     yield f"{prefix}{name}", value, False
-        yield from ((key, list(live), True) for key, live, before in self._containers if not _same(live, before))
+        for key, (live, members) in self._containers.items():
+            if not _same(live, members):
+                yield key, list(live), True
 
 
 class Patches:
@@ -108,7 +116,7 @@ class Patches:
         self._modules: dict[str, _Module] = {}
         self._test_modules: dict[str, _Module] = {}
         self._snapshot: Snapshot | None = None
-        self._differing: list[_Module] = []
+        self._differing: list[Replaced] = []
         self._described: dict[Unit, tuple[object, str, bool]] = {}
         self._names: set[object] = set()
         self._rewritten: dict[tuple[str, str], tuple[object, str, object]] = {}
@@ -140,13 +148,15 @@ class Patches:
         path = self._source_of(code.co_filename) if type(code) is CodeType else None
         return path is not None and self._is_test_side(path)
 
-    def _changes(self, modules: Iterable[_Module]) -> Iterator[tuple[Unit, object, bool]]:
-        for module in modules:
-            for key, value, in_place in module.differences():
-                yield (module.path, key), value, in_place
-        for unit, (function, field, original) in list(self._rewritten.items()):
-            if (value := getattr(function, field)) is not original:
-                yield unit, value, False
+    def _describe(self, path: str, differences: Iterable[tuple[str, object, bool]]) -> Iterator[Replaced]:
+        for key, value, in_place in differences:
+            # A product's caches stay changed for the rest of the run, and describing them after each test is slow.
+            if (unit := (path, key)) not in self._described or self._described[unit][0] is not value:
+                self._described[unit] = value, plain_digest(value) or type(value).__name__, self._from_tests(value)
+            _, digest, from_tests = self._described[unit]
+            # Python itself adds such names as `__slotnames__` and `__warningregistry__`.
+            if from_tests or not is_dunder(key.rpartition(".")[2]):
+                yield Replaced(unit, digest, in_place, from_tests)
 
     def current(self, paths: Iterable[str]) -> list[Replaced]:
         """What is replaced in the modules that hold no tests, and in those of these paths that do."""
@@ -156,16 +166,20 @@ class Patches:
                 [one for module in watched for one in module.dictionaries],
                 [one for module in watched for one in module.others],
             )
-            self._differing = [module for module in watched if module.differences()]
-        modules = [*self._differing, *(self._test_modules[path] for path in paths if path in self._test_modules)]
-        found = []
-        for unit, value, in_place in self._changes(modules):
-            # A product's caches stay changed for the rest of the run, and describing them after each test is slow.
-            if unit not in self._described or self._described[unit][0] is not value:
-                self._described[unit] = value, plain_digest(value) or type(value).__name__, self._from_tests(value)
-            found.append(Replaced(unit, self._described[unit][1], in_place, self._described[unit][2]))
+            self._differing = [one for module in watched for one in self._describe(module.path, module.differences())]
+        found = self._differing.copy()
+        for path in paths:
+            if path in self._test_modules:
+                found += self._describe(path, self._test_modules[path].differences())
+        for (path, key), (function, field, original) in list(self._rewritten.items()):
+            if (value := getattr(function, field)) is not original:
+                found += self._describe(path, [(key, value, False)])
         return found
 
-    def still_replaced(self, paths: Iterable[str]) -> set[Unit]:
-        modules = (self._modules.get(path) or self._test_modules.get(path) for path in paths)
-        return {unit for unit, _, _ in self._changes(filter(None, modules))}
+    def is_replaced(self, unit: Unit) -> bool:
+        if unit in self._rewritten:
+            function, field, original = self._rewritten[unit]
+            if getattr(function, field) is not original:
+                return True
+        module = self._modules.get(unit[0]) or self._test_modules.get(unit[0])
+        return module is not None and module.differs_in(unit[1])

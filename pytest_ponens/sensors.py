@@ -25,6 +25,11 @@ class Sensor(Protocol):
 if sys.version_info >= (3, 12):
     _EVENTS = sys.monitoring.events.PY_START | sys.monitoring.events.PY_RESUME
     _NAME = "pytest-ponens"
+    _MANY = 32
+
+    def _is_alone() -> bool:
+        tools = sum(sys.monitoring.get_tool(tool) is not None for tool in range(6))
+        return tools == 1 and sys.gettrace() is None and sys.getprofile() is None
 
     class _Monitoring:
         """Only watched code reports, once, and is then switched off until `resume`. The rest runs at full speed."""
@@ -58,11 +63,13 @@ if sys.version_info >= (3, 12):
         def resume(self) -> bool:
             if self._tool is None or not self.pause():
                 return False
-            # `restart_events` would be no faster, and would undo what coverage has switched off.
-            set_events, tool = sys.monitoring.set_local_events, self._tool
-            for code in self._spent:
-                set_events(tool, code, 0)
-                set_events(tool, code, _EVENTS)
+            # A restart costs a little for all code that runs, and would undo what another tool has switched off.
+            if len(self._spent) > _MANY and _is_alone():
+                sys.monitoring.restart_events()
+            else:
+                for code in self._spent:
+                    sys.monitoring.set_local_events(self._tool, code, 0)
+                    sys.monitoring.set_local_events(self._tool, code, _EVENTS)
             self._spent = []
             return True
 

@@ -4,11 +4,10 @@ import sys
 import sysconfig
 from collections.abc import Callable, Collection, Iterable
 from itertools import chain
-from operator import attrgetter, is_
+from operator import is_
 from typing import Any
 
 _END = (object(),)
-_VALUE = attrgetter("value")
 _UNUSUAL_BUILDS = ("Py_GIL_DISABLED", "Py_DEBUG", "Py_TRACE_REFS")
 
 
@@ -52,12 +51,12 @@ class Snapshot:
         self._dictionaries = dictionaries  # kept alive for as long as their memory is read
         self._versions = list(map(_COUNTER, dictionaries)) if _COUNTER else []
         self._live = [*(one.values() for one in dictionaries[len(self._versions) :]), *others, _END]
-        self._counts = list(map(_VALUE, self._versions))
+        self._counts = b"".join(self._versions)
         self._members = list(chain.from_iterable(self._live))
 
     def has_changed(self) -> bool:
         """Since the last call."""
-        before, self._counts = self._counts, list(map(_VALUE, self._versions))
+        before, self._counts = self._counts, b"".join(self._versions)
         if all(map(is_, chain.from_iterable(self._live), self._members)):
             return self._counts != before
         self._members = list(chain.from_iterable(self._live))

@@ -221,6 +221,4 @@ class Watcher:
             return (yield from self._phase(watched.teardown if watched else None))
         finally:
             if watched and watched.replaced:
-                left = self._observer.patches.still_replaced({one.unit[0] for one in watched.replaced})
-                for one in watched.replaced:
-                    one.left = one.unit in left
+                watched.left = {one.unit for one in watched.replaced if self._observer.patches.is_replaced(one.unit)}

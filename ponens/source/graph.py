@@ -31,6 +31,8 @@ class Use(IntEnum):
 
 
 Node = tuple[str, str, Use]
+# Looking a member up on its enumeration is slow enough to show here.
+_ITSELF, _NEEDED, _HELD, _NAMED, _RAN, _MAY_HAVE_RUN = Use
 _ANY_OWNER = "<attribute>"
 _ABSENT = Part()
 _PLAIN_BASES = frozenset(
@@ -56,17 +58,17 @@ class Graph:
         self.outlines = outlines
         self.modules = modules
         self.observed = observed
-        self._by_attribute: dict[str, list[Unit]] = defaultdict(list)
+        self._by_attribute: dict[str, list[tuple[str, str, Part]]] = defaultdict(list)
         self._writers: dict[Unit, list[str]] = defaultdict(list)
         self._mentioned: set[str] = set()
         self._mixed_in: set[str] = set()
         self._opaque: dict[Unit, bool] = {}
         self._stars: dict[str, list[str]] = {}
-        self._resolved: dict[tuple[str, Chain], list[Unit]] = {}
+        self._resolved: dict[tuple[str, Use], dict[Chain, list[Node]]] = defaultdict(dict)
         for path, found in outlines.items():
             for key, part in found.parts.items() if found else ():
                 if part.is_data or ("." in key and not key.startswith(EXAMPLES)):
-                    self._by_attribute[key.rpartition(".")[2]].append((path, key))
+                    self._by_attribute[key.rpartition(".")[2]].append((path, key, part))
                 if part.is_function:
                     for name in part.writes:
                         self._writers[path, name].append(key)
@@ -75,7 +77,7 @@ class Graph:
                 self._mentioned |= part.attributes
         self._written_at_import: dict[str, set[str]] = defaultdict(set)
         for path in outlines:
-            ran = (node[:2] for node in observed.at_import.get(path, ()) if node[2] is Use.RAN and node[1] != IMPORT)
+            ran = (node[:2] for node in observed.at_import.get(path, ()) if node[2] is _RAN and node[1] != IMPORT)
             for name in (name for unit in ((path, IMPORT), *ran) for name in self.part(*unit).writes):
                 self._written_at_import[name].add(path)
 
@@ -83,140 +85,149 @@ class Graph:
         found = self.outlines.get(path)
         return found.parts.get(key, _ABSENT) if found else _ABSENT
 
+    def expected_keys(self, path: str) -> int:
+        """Roughly: its parts, their existence, and names that it does not have."""
+        found = self.outlines.get(path)
+        return 2 * len(found.parts) + 24 if found else 2
+
     def holds(self, node: Node) -> str | None:
         """The key that this node puts into a basis."""
         path, key, use = node
         if path == _ANY_OWNER:
             return None
-        if use is Use.NEEDED:
+        if use is _NEEDED:
             return EXISTS + key
-        part = self.part(path, key)
-        return EXISTS + key if use is Use.HELD and part.is_function and not (part.is_data or part.cached) else key
+        if use is _HELD and (part := self.part(path, key)).is_function and not (part.is_data or part.cached):
+            return EXISTS + key
+        return key
 
-    def edges(self, node: Node) -> Iterator[Node]:
+    def edges(self, node: Node) -> list[Node]:
         path, key, use = node
         if path == _ANY_OWNER:
-            yield from self._attribute(key, use)
-        elif use <= Use.NEEDED:
-            return
-        elif key == IMPORT:
-            yield from self._import(path)
-        elif key == NAMES:
-            yield from self._everything(path, use)
-        else:
-            part = self.part(path, key)
-            if part.is_function:
-                yield from self._function(path, key, part, use)
-            if part.is_class:
-                yield from self._class(path, key, part, use)
-            if part.is_data:
-                yield from self._data(path, key, part, use)
-            if "." in key and part.imports and not part.is_function:
-                yield from self.named(path, [(key.rpartition(".")[2],)], use, part)
-
-    def _function(self, path: str, key: str, part: Part, use: Use) -> Iterator[Node]:
-        if use < Use.RAN:
-            if part.cached:
-                yield path, key, Use.MAY_HAVE_RUN
-            return
-        remembers = use is Use.MAY_HAVE_RUN or part.keeps_state or part.cached
-        inner = Use.MAY_HAVE_RUN if remembers else Use.NAMED
-        yield path, IMPORT, Use.RAN
-        if owner := key.rpartition(".")[0]:
-            # A property of the same name would intercept what a method stores.
-            yield from ((path, f"{owner}.{name}", Use.NEEDED) for name in part.writes)
-        owner = key
-        while owner := owner.rpartition(".")[0]:
-            yield path, owner, Use.NAMED
-            if part.reflects:
-                yield from self._members(path, owner, Use.NAMED, every=True)
-        yield from self.named(path, part.header, Use.HELD)
-        yield from self.named(path, part.chains, inner, part)
-        yield from self._imports(path, part)
-        yield from self._attributes(part, inner)
-        if ("globals",) in part.chains:
-            yield path, NAMES, inner
-        if remembers:
-            yield from ((*unit, Use.ITSELF) for unit in self.observed.opened_by.get((path, key), ()))
-        if part.reflects:
-            for target, name, _ in self.named(path, part.chains, inner, part):
-                yield from self._members(target, name, Use.NAMED, every=True)
-
-    def _members(self, path: str, key: str, use: Use, every: bool) -> Iterator[Node]:
+            return self._attribute(key, use)
+        if use <= _NEEDED:
+            return []
+        if key == IMPORT:
+            return self._import(path)
+        if key == NAMES:
+            return self._everything(path, use)
         part = self.part(path, key)
-        if every and part.is_class:
-            yield path, f"{key}.{NAMES}", Use.ITSELF
+        found = self._function(path, key, part, use) if part.is_function else []
+        if part.is_class:
+            found += self._class(path, key, part, use)
+        if part.is_data:
+            found += self._data(path, key, part, use)
+        if part.imports and "." in key and not part.is_function:
+            found += self.named(path, [(key.rpartition(".")[2],)], use, part)
+        return found
+
+    def _function(self, path: str, key: str, part: Part, use: Use) -> list[Node]:
+        if use < _RAN:
+            return [(path, key, _MAY_HAVE_RUN)] if part.cached else []
+        remembers = use is _MAY_HAVE_RUN or part.keeps_state or part.cached
+        inner = _MAY_HAVE_RUN if remembers else _NAMED
+        named = self.named(path, part.chains, inner, part)
+        found = [(path, IMPORT, _RAN), *named, *self._attributes(part, inner)]
+        owner = key.rpartition(".")[0]
+        if owner and part.writes:
+            # A property of the same name would intercept what a method stores.
+            found += [(path, f"{owner}.{name}", _NEEDED) for name in part.writes]
+        while owner:
+            found.append((path, owner, _NAMED))
+            if part.reflects:
+                found += self._members(path, owner, _NAMED, every=True)
+            owner = owner.rpartition(".")[0]
+        if part.header:
+            found += self.named(path, part.header, _HELD)
+        if part.imports:
+            found += self._imports(path, part)
+        if ("globals",) in part.chains:
+            found.append((path, NAMES, inner))
+        if remembers and (path, key) in self.observed.opened_by:
+            found += [(*unit, _ITSELF) for unit in self.observed.opened_by[path, key]]
+        for target, name, _ in named if part.reflects else ():
+            found += self._members(target, name, _NAMED, every=True)
+        return found
+
+    def _members(self, path: str, key: str, use: Use, every: bool) -> list[Node]:
+        part = self.part(path, key)
+        found = [(path, f"{key}.{NAMES}", _ITSELF)] if every and part.is_class else []
         for name in part.members:
-            member = self.part(path, f"{key}.{name}")
-            if not member.is_function:
+            member = f"{key}.{name}"
+            if not self.part(path, member).is_function:
                 # A constant that no code names can only be there for code that we cannot see.
-                if every or is_dunder(name) or name not in self._mentioned:
-                    yield path, f"{key}.{name}", use
-            elif is_dunder(name) and use is Use.MAY_HAVE_RUN:
-                yield path, f"{key}.{name}", use
+                if every or name not in self._mentioned or is_dunder(name):
+                    found.append((path, member, use))
+            elif use is _MAY_HAVE_RUN and is_dunder(name):
+                found.append((path, member, use))
+        return found
 
-    def _class(self, path: str, key: str, part: Part, use: Use) -> Iterator[Node]:
-        inner = use if use is Use.MAY_HAVE_RUN else Use.HELD
-        yield from self.named(path, part.header, inner)
-        yield from self._members(path, key, inner, part.reflects or key in self._mixed_in)
-        if part.reflects:
-            for target, name, _ in self.named(path, part.header, inner):
-                yield from self._members(target, name, inner, every=True)
+    def _class(self, path: str, key: str, part: Part, use: Use) -> list[Node]:
+        inner = use if use is _MAY_HAVE_RUN else _HELD
+        named = self.named(path, part.header, inner)
+        found = named + self._members(path, key, inner, part.reflects or key in self._mixed_in)
+        for target, name, _ in named if part.reflects else ():
+            found += self._members(target, name, inner, every=True)
+        return found
 
-    def _data(self, path: str, key: str, part: Part, use: Use) -> Iterator[Node]:
-        inner = Use.MAY_HAVE_RUN if use is Use.MAY_HAVE_RUN or part.cached else Use.HELD
-        yield from self.named(path, part.chains, inner)
-        yield from self._attributes(part, inner)
+    def _data(self, path: str, key: str, part: Part, use: Use) -> list[Node]:
+        inner = _MAY_HAVE_RUN if use is _MAY_HAVE_RUN or part.cached else _HELD
+        found = self.named(path, part.chains, inner) + self._attributes(part, inner)
         if "." not in key:
             # A list of names, such as `__all__`, is of use only while the module has them.
-            yield from ((path, name, Use.NEEDED) for name in part.attributes if self.part(path, name) is not _ABSENT)
-        if use >= Use.NAMED and "." not in key:
+            found += [(path, name, _NEEDED) for name in part.attributes if self.part(path, name) is not _ABSENT]
+        if use >= _NAMED and "." not in key:
             # An earlier test may have called one of these and left its mark.
-            yield from ((path, writer, Use.MAY_HAVE_RUN) for writer in self._writers.get((path, key), ()))
+            found += [(path, writer, _MAY_HAVE_RUN) for writer in self._writers.get((path, key), ())]
             # So may a module that only other tests import, as when it fills a registry.
-            yield from ((other, IMPORT, Use.RAN) for other in self._written_at_import.get(key, ()))
+            found += [(other, IMPORT, _RAN) for other in self._written_at_import.get(key, ())]
+        return found
 
     def _attributes(self, part: Part, use: Use) -> list[Node]:
         known = self._by_attribute
-        # A method that is only handed on never runs, yet taking it away breaks the code that names it.
-        handed_on = [(_ANY_OWNER, name, Use.NEEDED) for name in part.handed_on if name in known]
-        return handed_on + [(_ANY_OWNER, name, use) for name in part.attributes if name in known]
+        found = [(_ANY_OWNER, name, use) for name in part.attributes if name in known]
+        if part.handed_on:
+            # A method that is only handed on never runs, yet taking it away breaks the code that names it.
+            found += [(_ANY_OWNER, name, _NEEDED) for name in part.handed_on if name in known]
+        return found
 
-    def _attribute(self, name: str, use: Use) -> Iterator[Node]:
+    def _attribute(self, name: str, use: Use) -> list[Node]:
         """Without types, `x.name` may mean that member of any class, or that constant of any module."""
-        for path, key in self._by_attribute[name]:
-            part = self.part(path, key)
-            if use is Use.MAY_HAVE_RUN and is_dunder(name):
-                continue
-            if use in (Use.MAY_HAVE_RUN, Use.NEEDED) or not part.is_function or (part.cached and use is Use.NAMED):
-                yield path, key, use
+        if use is _MAY_HAVE_RUN and is_dunder(name):
+            return []
+        every = use is _MAY_HAVE_RUN or use is _NEEDED
+        return [
+            (path, key, use)
+            for path, key, part in self._by_attribute[name]
+            if every or not part.is_function or (part.cached and use is _NAMED)
+        ]
 
-    def _everything(self, path: str, use: Use) -> Iterator[Node]:
-        if found := self.outlines.get(path):
-            yield from self.named(path, [(key,) for key in found.parts if key.isidentifier()], use)
-            yield from ((source, NAMES, use) for source in self._star_sources(path))
+    def _everything(self, path: str, use: Use) -> list[Node]:
+        if not (found := self.outlines.get(path)):
+            return []
+        own = self.named(path, [(key,) for key in found.parts if key.isidentifier()], use)
+        return own + [(source, NAMES, use) for source in self._star_sources(path)]
 
-    def _import(self, path: str) -> Iterator[Node]:
+    def _import(self, path: str) -> list[Node]:
         part = self.part(path, IMPORT)
-        yield from ((package, IMPORT, Use.RAN) for package in self.modules.packages_of(path))
-        yield from self._imports(path, part)
-        yield from self.named(path, part.chains, Use.HELD)
-        yield from self.named(path, part.header, Use.NEEDED)
-        yield from self._attributes(part, Use.HELD)
+        found = [(package, IMPORT, _RAN) for package in self.modules.packages_of(path)]
+        found += self._imports(path, part)
+        found += self.named(path, part.chains, _HELD)
+        found += self.named(path, part.header, _NEEDED)
+        found += self._attributes(part, _HELD)
         for key in part.derived:
             if self._is_opaque(path, key):
-                yield path, key, Use.HELD
+                found.append((path, key, _HELD))
             else:
-                yield path, key, Use.ITSELF
-                yield from self.named(path, self.part(path, key).header, Use.ITSELF)
-                yield from (
-                    (path, f"{key}.{name}", Use.HELD) for name in self.part(path, key).members if is_dunder(name)
-                )
-        yield from self.observed.at_import.get(path, ())
+                derived = self.part(path, key)
+                found += [(path, key, _ITSELF), *self.named(path, derived.header, _ITSELF)]
+                found += [(path, f"{key}.{name}", _HELD) for name in derived.members if is_dunder(name)]
+        found += self.observed.at_import.get(path, ())
         if path in self.observed.unseen:
-            yield path, WHOLE, Use.ITSELF
+            found.append((path, WHOLE, _ITSELF))
         if path in self.observed.loaded_by_name:
-            yield path, NAMES, Use.HELD
+            found.append((path, NAMES, _HELD))
+        return found
 
     def _is_opaque(self, path: str, key: str) -> bool:
         """Whether defining this class may hand its members to a metaclass, a decorator or a registry."""
@@ -228,7 +239,7 @@ class Graph:
         return self._opaque[path, key]
 
     def _is_plain_base(self, path: str, base: Chain) -> bool:
-        parts = [(at, name, self.part(at, name)) for at, name, _ in self.named(path, [base], Use.HELD)]
+        parts = [(at, name, self.part(at, name)) for at, name, _ in self.named(path, [base], _HELD)]
         if any(part.is_data or part.is_function for _, _, part in parts):
             return False
         if classes := [(at, name) for at, name, part in parts if part.is_class]:
@@ -238,17 +249,17 @@ class Graph:
     def _imports(self, path: str, part: Part) -> Iterator[Node]:
         for _, module, attribute in part.imports:
             name = self.modules.absolute(path, module)
-            yield from ((loaded, IMPORT, Use.RAN) for loaded in self.modules.loaded_by(f"{name}.{attribute}"))
+            yield from ((loaded, IMPORT, _RAN) for loaded in self.modules.loaded_by(f"{name}.{attribute}"))
             if source := self.modules.path(name):
                 if attribute == "*":
-                    yield source, NAMES, Use.ITSELF
-                    yield source, "__all__", Use.ITSELF
+                    yield source, NAMES, _ITSELF
+                    yield source, "__all__", _ITSELF
                 elif attribute.isidentifier():
-                    yield source, attribute, Use.NEEDED
+                    yield source, attribute, _NEEDED
             if not source or (attribute.isidentifier() and self.part(source, attribute) is _ABSENT):
                 # An optional module, such as local settings, changes things by coming to exist.
                 missing = self.modules.would_be(f"{name}.{attribute}" if source else name)
-                yield from ((candidate, IMPORT, Use.NEEDED) for candidate in missing)
+                yield from ((candidate, IMPORT, _NEEDED) for candidate in missing)
 
     def _star_sources(self, path: str) -> list[str]:
         if path not in self._stars:
@@ -259,16 +270,20 @@ class Graph:
 
     def named(self, path: str, chains: Iterable[Chain], use: Use, scope: Part = _ABSENT) -> list[Node]:
         """The parts that dotted names lead to, through any number of project imports."""
-        steps = [(path, chain) for chain in chains]
-        for _, chain in list(steps) if scope.imports else ():
-            steps += self._through(path, chain, scope)
-        for step in steps:
-            if step not in self._resolved:
-                self._resolved[step] = list(self._resolve(step))
-        return [(at, key, use) for step in steps for at, key in self._resolved[step]]
+        known = self._resolved[path, use]
+        found: list[Node] = []
+        for chain in chains:
+            if chain not in known:
+                known[chain] = self._resolve(path, chain, use)
+            found += known[chain]
+            if scope.imports:
+                for source, rest in self._through(path, chain, scope):
+                    found += self.named(source, [rest], use)
+        return found
 
-    def _resolve(self, start: tuple[str, Chain]) -> Iterator[Unit]:
-        pending, seen = [start], set()
+    def _resolve(self, path: str, chain: Chain, use: Use) -> list[Node]:
+        pending, seen = [(path, chain)], set()
+        found: list[Node] = []
         while pending:
             step = at, chain = pending.pop()
             if step in seen or len(chain) > 32:
@@ -276,18 +291,20 @@ class Graph:
             seen.add(step)
             if not chain:
                 # The module itself is handed on, so any of its names may be read.
-                yield at, NAMES
+                found.append((at, NAMES, use))
                 continue
             key, part = chain[0], self.part(at, chain[0])
-            yield at, key
-            pending += self._through(at, chain, part) if part.imports and not part.is_function else ()
-            pending += [(source, chain) for source in self._star_sources(at)] if part is _ABSENT else ()
-            for name in chain[1:]:
-                if not part.is_class:
-                    break
+            found.append((at, key, use))
+            if part is _ABSENT:
+                pending += [(source, chain) for source in self._star_sources(at)]
+            elif part.imports and not part.is_function:
+                pending += self._through(at, chain, part)
+            for name in chain[1:] if part.is_class else ():
                 key = f"{key}.{name}"
-                part = self.part(at, key)
-                yield at, key
+                found.append((at, key, use))
+                if not self.part(at, key).is_class:
+                    break
+        return found
 
     def _through(self, path: str, chain: Chain, part: Part) -> Iterator[tuple[str, Chain]]:
         """Where the rest of a dotted name is looked up, if `part` imports its first word."""

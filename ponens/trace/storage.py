@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ponens.errors import PonensError
-from ponens.files import MAX_DEPTH, MAX_JSON_BYTES, Json, canonical, locked, read_json, write_atomic
+from ponens.files import MAX_DEPTH, MAX_JSON_BYTES, Json, locked, read_json, write_atomic
 from ponens.trace.model import Trace
-from ponens.trace.store import KEY
+from ponens.trace.store import KEY, spelled
 
 SPEC_VERSION = "1.13"
 _KEPT = "The file is as it was. Payloads hold plain JSON values; `ponens trace compact` makes a trace smaller."
@@ -48,19 +48,22 @@ def load_trace(path: str | os.PathLike[str]) -> Json:
     return open_trace(Path(path)).document
 
 
+def _indented(value: Json) -> bytes:
+    # A lone surrogate has no UTF-8 form; its backslash form is the JSON escape for it.
+    return (json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode("utf-8", "backslashreplace")
+
+
 def encode(trace: Json) -> bytes:
     """Indented JSON. Stored objects come last, sorted and one to a line, so a diff shows whole objects."""
     section = trace.get(KEY)
     if not section or not section.get("objects"):
-        text = json.dumps(trace, indent=2, ensure_ascii=False, allow_nan=False)
-    else:
-        others = {key: value for key, value in section.items() if key != "objects"}
-        shell: Json = {key: value for key, value in trace.items() if key != KEY} | {KEY: others | {"objects": {}}}
-        head, _, tail = json.dumps(shell, indent=2, ensure_ascii=False, allow_nan=False).rpartition("{}")
-        lines = ",\n".join(f'      "{name}": {canonical(value)}' for name, value in sorted(section["objects"].items()))
-        text = f"{head}{{\n{lines}\n    }}{tail}"
-    # A lone surrogate has no UTF-8 form; its backslash form is the JSON escape for it.
-    return (text + "\n").encode("utf-8", "backslashreplace")
+        return _indented(trace)
+    others = {key: value for key, value in section.items() if key != "objects"}
+    shell: Json = {key: value for key, value in trace.items() if key != KEY} | {KEY: others | {"objects": {}}}
+    head, _, tail = _indented(shell).rpartition(b"{}")
+    objects = section["objects"]
+    lines = b",\n".join([b'      "%b": %b' % (name.encode(), spelled(objects[name])) for name in sorted(objects)])
+    return b"%b{\n%b\n    }%b" % (head, lines, tail)
 
 
 def write_trace(trace: Json, path: Path) -> None:

@@ -7,12 +7,13 @@ added. docs/formats.md describes the format.
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from ponens.errors import PonensError
-from ponens.files import Json, digest_of
+from ponens.files import Json, canonical, digest, digest_of
 
 KEY = "x_pytest_ponens"
 VERSION = 1
@@ -64,7 +65,7 @@ class Basis(Stored, frozen=True):
     slices: tuple[str, ...]
 
     def names(self) -> Iterable[tuple[str, type[Stored]]]:
-        return ((name, Slice) for name in self.slices)
+        return zip(self.slices, repeat(Slice))
 
 
 class Definition(Stored, frozen=True):
@@ -209,11 +210,26 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
 
 AnyStored = Text | File | Slice | Basis | Definition | Definitions | Suite | Run | Test | Case | Cases
 S = TypeVar("S", bound=Stored)
+_ENCODER = msgspec.json.Encoder(order="sorted")
 _MASK = re.compile(r"[0-9a-f]{1,1024}")
 
 
+def spelled(raw: Json) -> bytes:
+    """An object as `canonical` spells it.
+
+    msgspec is much faster. It differs only beyond printable ASCII, and on floats, which only a definition can hold.
+    """
+    try:
+        text = _ENCODER.encode(raw)
+        if text.isascii() and b"\x7f" not in text and b'"is":"definition"' not in text:
+            return text
+    except UnicodeError:
+        pass
+    return canonical(raw).encode()
+
+
 def name_of(value: Stored) -> str:
-    return digest_of(msgspec.to_builtins(value))
+    return digest(spelled(msgspec.to_builtins(value)))
 
 
 def result_id(artifact_type: str, payload: Json) -> str:
@@ -285,7 +301,7 @@ class Store:
 
     def put(self, value: Stored) -> str:
         raw = msgspec.to_builtins(value)
-        name = digest_of(raw)
+        name = digest(spelled(raw))
         if name not in self._objects:
             self._objects[name] = value
             self._section()["objects"][name] = raw
@@ -299,12 +315,11 @@ class Store:
 
     def keep_only(self, stamps: Iterable[Stamp]) -> None:
         """Drop the objects that neither these results nor the latest runs refer to."""
-        pending = [*self.runs, *(name for stamp in stamps for name, _ in stamp.names())]
         used: set[str] = set()
-        while pending:
-            if (name := pending.pop()) not in used:
-                used.add(name)
-                pending.extend(child for child, _ in self._objects[name].names())
+        level = {*self.runs, *(name for stamp in stamps for name, _ in stamp.names())}
+        while level:
+            used |= level
+            level = {child for name in level for child, _ in self._objects[name].names()} - used
         for name in self._objects.keys() - used:
             del self._objects[name], self._section()["objects"][name]
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 import msgspec
 
 from ponens.bindings.model import Requirement
-from ponens.source.closure import Closures, Masks
+from ponens.source.bits import Masks
+from ponens.source.closure import Closures
 from ponens.source.graph import Node, Use
 from ponens.source.modules import Modules, import_names
 from ponens.source.outline import IMPORT, WHOLE, Outline, Part
@@ -68,15 +69,16 @@ class BasisWriter:
             self._files[page] = self._store.put(File(path, raw, tuple(keys), tuple(digests), test_side))
         return self._files[page]
 
+    def _slice(self, key: tuple[int, int, int]) -> str:
+        page, used, ran = key
+        name = self._slices[key] = self._store.put(Slice(self._file(page), f"{used | ran:x}", f"{ran:x}"))
+        return name
+
     def put(self, used: Masks, ran: Masks | None = None) -> str:
-        names = []
-        for page, mask in sorted(used.items()):
-            if mask:
-                key = page, mask, ran.get(page, 0) if ran else 0
-                if key not in self._slices:
-                    self._slices[key] = self._store.put(Slice(self._file(page), f"{mask:x}", f"{key[2]:x}"))
-                names.append(self._slices[key])
-        slices = tuple(names)
+        """What ran counts as used."""
+        ran, known = ran or {}, self._slices
+        keys = [(page, used.get(page, 0), ran.get(page, 0)) for page in sorted(used | ran)]
+        slices = tuple([known.get(key) or self._slice(key) for key in keys])
         if slices not in self._bases:
             self._bases[slices] = self._store.put(Basis(slices))
         return self._bases[slices]

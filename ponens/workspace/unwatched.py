@@ -51,8 +51,10 @@ class Unwatched(Graph):
                 yield from ((at, f"{name}.{member}", Use.MAY_HAVE_RUN) for member in part.members)
                 pending += (base[:2] for base in self.named(at, part.bases, Use.HELD))
 
-    def edges(self, node: Node) -> Iterator[Node]:
-        yield from super().edges(node)
+    def edges(self, node: Node) -> list[Node]:
+        return [*super().edges(node), *self._indirect(node)]
+
+    def _indirect(self, node: Node) -> Iterator[Node]:
         path, key, use = node
         if use is not Use.MAY_HAVE_RUN:
             return

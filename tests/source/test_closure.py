@@ -24,7 +24,11 @@ class RandomGraph:
         return node[1]
 
     def edges(self, node):
-        return iter(self.targets[node])
+        return self.targets[node]
+
+    def expected_keys(self, path):
+        # Far too few for some files, and so many for others that the pages fill several books.
+        return 1 if path == "0.py" else 255
 
 
 @pytest.mark.parametrize("seed", range(3))

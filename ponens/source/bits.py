@@ -1,0 +1,101 @@
+"""Sets of keys as bit masks, which are cheap to join and to store."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+
+PAGE = 256
+_BOOK = 16384
+
+
+class _Shelf:
+    """Bits in any number of books, by number. One integer for a whole large project would make each union slow."""
+
+    __slots__ = ("books",)
+
+    def __init__(self, books: dict[int, int]) -> None:
+        self.books = books
+
+    def __or__(self, other: "Bits") -> "_Shelf":
+        books = self.books.copy()
+        for book, bits in _books(other).items():
+            books[book] = books[book] | bits if book in books else bits
+        return _Shelf(books)
+
+    __ror__ = __or__
+
+
+Bits = int | _Shelf
+"""A set of keys as it is computed with; `|` joins two. An integer is the first book, and often enough."""
+Masks = dict[int, int]
+"""A set of keys as it is stored: for each page, a bit per key. Pages keep masks short in a file of any size."""
+
+
+def _books(bits: Bits) -> dict[int, int]:
+    return bits.books if isinstance(bits, _Shelf) else {0: bits} if bits else {}
+
+
+def without(bits: Bits, other: Bits) -> Bits:
+    others = _books(other)
+    return _Shelf({book: some ^ (some & others.get(book, 0)) for book, some in _books(bits).items()})
+
+
+class Layout:
+    """Gives each key a bit. A page holds keys of one file, and a book holds pages side by side."""
+
+    def __init__(self, expected: Callable[[str], int]) -> None:
+        """`expected` guesses how many keys a file will have. A poor guess costs only time or space."""
+        self.pages: list[tuple[str, list[str]]] = []
+        """Each page's file, and its keys in the order of their bits."""
+        self._expected = expected
+        self._starts: list[int] = []
+        self._end = 0
+        self._open: dict[str, tuple[list[str], int, int]] = {}
+        self._places: dict[tuple[str, str], int] = {}
+
+    def _new_page(self, path: str, room: int) -> tuple[list[str], int, int]:
+        left = -self._end % _BOOK
+        start = self._end + (left if left < room else 0)
+        self._starts.append(start)
+        self._end = start + room
+        page = self._open[path] = [], start, room
+        self.pages.append((path, page[0]))
+        return page
+
+    def _place(self, path: str, key: str) -> int:
+        if (place := self._places.get((path, key))) is None:
+            keys, start, room = self._open.get(path) or self._new_page(path, min(self._expected(path), PAGE))
+            if len(keys) == room:
+                keys, start, room = self._new_page(path, min(2 * room, PAGE))
+            place = self._places[path, key] = start + len(keys)
+            keys.append(key)
+        return place
+
+    def bit(self, path: str, key: str) -> Bits:
+        place = self._place(path, key)
+        return 1 << place if place < _BOOK else _Shelf({place // _BOOK: 1 << place % _BOOK})
+
+    def mask(self, path: str, key: str) -> tuple[int, int]:
+        """The key's page, and its bit there."""
+        place = self._place(path, key)
+        page = bisect_right(self._starts, place) - 1
+        return page, 1 << place - self._starts[page]
+
+    def has(self, bits: Bits, path: str, key: str) -> bool:
+        if (place := self._places.get((path, key))) is None:
+            return False
+        return bool(_books(bits).get(place // _BOOK, 0) >> place % _BOOK & 1)
+
+    def touches(self, bits: Bits, path: str) -> bool:
+        return any(self.pages[page][0] == path for page in self.paged(bits))
+
+    def paged(self, bits: Bits) -> Masks:
+        masks: Masks = {}
+        starts = self._starts
+        for book, rest in _books(bits).items():
+            first = book * _BOOK
+            while rest:
+                page = bisect_right(starts, first + rest.bit_length() - 1) - 1
+                start = starts[page] - first
+                mask = masks[page] = rest >> start
+                rest ^= mask << start
+        return masks
