@@ -3,7 +3,8 @@
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+import msgspec
 
 from ponens.bindings.model import Requirement
 from ponens.source.bits import Bits, Masks, without
@@ -21,8 +22,7 @@ from pytest_ponens.outcomes import Tally
 MAX_DATA_TEXT = 8192
 
 
-@dataclass(slots=True)
-class _Draft:
+class _Draft(msgspec.Struct):
     item: Listed
     outcome: Outcome
     message: str

@@ -7,13 +7,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import repeat
 from operator import is_
 from os.path import isdir  # bound now, since tests may patch `os.path`
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 from urllib.parse import unquote, urlsplit
+
+import msgspec
 
 from ponens.trace.store import Unit
 from ponens.workspace.inputs import BYTES, LISTING, SOURCES, file_digest
@@ -58,8 +59,7 @@ class _AtExit:
         self._action()
 
 
-@dataclass
-class _Import:
+class _Import(msgspec.Struct):
     """A module that is being imported."""
 
     entry: Imported
@@ -82,6 +82,8 @@ class Observer:
         self._written: set[str] = set()
         self._openings: set[tuple[Unit, Place]] = set()
         self._open: list[Activity] = []
+        self._credited: Activity | None = None
+        """The activity that has all that the sensor reported since it last started afresh."""
         self._importing: list[_Import] = []
         self._remembered: dict[str, dict[int, set[Unit]]] = {}
         """By file and line, the inputs that a library's function has read, and may serve from a cache from then on."""
@@ -144,6 +146,7 @@ class Observer:
     def _collect(self) -> None:
         held, codes = self._sensor.pause(), self._sensor.take()
         if not self._open:
+            self._credited = None if codes else self._credited
             return
         activity = self._open[-1]
         if threading.active_count() > 1:
@@ -173,8 +176,11 @@ class Observer:
                     activity.recalled.update(self._remembered.get(filename, {}).get(line, ()))
 
     def _resume(self) -> None:
-        if self._open and not self._sensor.resume():
-            self._open[-1].blind = HOOK_TAKEN
+        if self._open:
+            before, activity = self._credited, self._open[-1]
+            self._credited = activity
+            if not self._sensor.resume(afresh=activity is not before):
+                activity.blind = HOOK_TAKEN
 
     def begin(self, activity: Activity) -> None:
         if self._importing:

@@ -1,12 +1,13 @@
 """From the reports of an item's phases, subtests and attempts to its one outcome."""
 
 import re
-from dataclasses import dataclass
 
+import msgspec
 import pytest
 
 from ponens.trace.store import Outcome
 
+_PHASES = frozenset({"setup", "call", "teardown"})
 _EXAMPLE = re.compile(r"(?:Falsifying|Failing) (?:explicit )?(?:example|test case): \w+\(.*?^[E|\s]*\)$", re.S | re.M)
 _MARGIN = re.compile(r"^[E|\s]*\s(?=\S)|\s*# .*$", re.M)
 
@@ -31,20 +32,19 @@ def message_of(report: pytest.TestReport | pytest.CollectReport) -> str:
     return f"{_MARGIN.sub('', example.group())}: {first}" if example else first
 
 
-@dataclass
-class Tally:
+class Tally(msgspec.Struct):
     """One item's reports so far. A failure stays, unless a plugin announces that it will try again."""
 
     attempts: int = 0
     failure: str | None = None
     _failed_at: int = 0
     _short: tuple[Outcome, str] | None = None
-    _passed: frozenset[str] = frozenset()
+    _passed: tuple[str, ...] = ()
 
     def add(self, report: pytest.TestReport) -> None:
         if report.when == "setup":
             self.attempts += 1
-            self._short, self._passed = None, frozenset()
+            self._short, self._passed = None, ()
         if str(report.outcome) == "rerun":
             self.failure = None if self._failed_at == self.attempts else self.failure
         elif report.failed:
@@ -57,11 +57,11 @@ class Tally:
             self._short = self._short or ("skipped", message_of(report))
         elif not hasattr(report, "context"):
             # A subtest that passes does not vouch for the call that it is part of.
-            self._passed |= {report.when}
+            self._passed += (report.when,)
 
     def outcome(self) -> tuple[Outcome, str]:
         if self.failure is not None:
             return "failed", self.failure
         if self._short:
             return self._short
-        return ("passed", "") if self._passed >= {"setup", "call", "teardown"} else ("not_run", "")
+        return ("passed", "") if _PHASES.issubset(self._passed) else ("not_run", "")

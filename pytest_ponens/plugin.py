@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import pytest
 
@@ -26,16 +29,31 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("ponens_messages", "Store failure and skip messages in the trace.", type="bool", default=True)
 
 
+@contextmanager
+def _not_rewritten(config: pytest.Config) -> Iterator[None]:
+    """pytest would rewrite the assertions of all our modules, compiling them anew in each fresh environment."""
+    hook: Any = config.pluginmanager.rewrite_hook
+    places = [place for place, finder in enumerate(sys.meta_path) if finder is hook]
+    for place in places:
+        del sys.meta_path[place]
+    try:
+        yield
+    finally:
+        for place in places:
+            sys.meta_path.insert(place, hook)
+
+
 def _start_if_asked(config: pytest.Config, options: argparse.Namespace) -> None:
     asked = options.ponens_trace or options.ponens_gate or options.ponens_refresh or config.getini("ponens_trace")
     if asked and not config.stash.get(_STARTED, False):
-        from ponens.files import gc_paused
-
         config.stash[_STARTED] = True
-        with gc_paused():
-            from pytest_ponens.start import start
+        with _not_rewritten(config):
+            from ponens.files import gc_paused
 
-            start(config, options)
+            with gc_paused():
+                from pytest_ponens.start import start
+
+                start(config, options)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

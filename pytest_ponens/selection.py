@@ -4,9 +4,9 @@ import os
 import shlex
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatch
 
+import msgspec
 import pytest
 
 from ponens.bindings.model import selects
@@ -14,8 +14,7 @@ from ponens.files import digest_of
 from ponens.workspace.project import Project
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(msgspec.Struct, frozen=True):
     arguments: tuple[str, ...]
     """What would select the same tests again, from `folder`."""
     folder: str

@@ -10,8 +10,8 @@ class Sensor(Protocol):
     def watch(self, code: CodeType) -> None:
         """Report this code, and the functions that it defines. Other code may be reported too."""
 
-    def resume(self) -> bool:
-        """Report every function from now on, even those already reported. False if another tool holds the hook."""
+    def resume(self, afresh: bool) -> bool:
+        """Report functions from now on; if `afresh`, even those already reported. False if the hook is taken."""
 
     def pause(self) -> bool:
         """Reports are not needed for now. False if the hook was taken since `resume`."""
@@ -28,8 +28,8 @@ if sys.version_info >= (3, 12):
     _MANY = 32
 
     def _is_alone() -> bool:
-        tools = sum(sys.monitoring.get_tool(tool) is not None for tool in range(6))
-        return tools == 1 and sys.gettrace() is None and sys.getprofile() is None
+        tools = list(filter(None, map(sys.monitoring.get_tool, range(6))))
+        return tools == [_NAME] and sys.gettrace() is None and sys.getprofile() is None
 
     class _Monitoring:
         """Only watched code reports, once, and is then switched off until `resume`. The rest runs at full speed."""
@@ -60,9 +60,11 @@ if sys.version_info >= (3, 12):
                     if type(constant) is CodeType:
                         self.watch(constant)
 
-        def resume(self) -> bool:
+        def resume(self, afresh: bool) -> bool:
             if self._tool is None or not self.pause():
                 return False
+            if not (afresh and self._spent):
+                return True
             # A restart costs a little for all code that runs, and would undo what another tool has switched off.
             if len(self._spent) > _MANY and _is_alone():
                 sys.monitoring.restart_events()
@@ -116,7 +118,7 @@ else:
         def watch(self, code: CodeType) -> None:
             pass
 
-        def resume(self) -> bool:
+        def resume(self, afresh: bool) -> bool:
             if sys.getprofile() not in (None, self):
                 return False
             self._enabled = True

@@ -2,17 +2,16 @@
 
 import argparse
 import os
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from ponens.workspace.reading import DEFAULT_TRACE, Workspace, default_file, open_workspace
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(msgspec.Struct, frozen=True):
     trace: Path
     workspace: Workspace
     gate: bool

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Generator
-from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
+import msgspec
 import pytest
 
 from ponens.errors import PonensError
@@ -21,12 +21,11 @@ JUNIT_PROPERTY = "requirement"
 _FAILURES = (Exception, SystemExit, pytest.fail.Exception)
 
 
-@dataclass
-class _Collection:
-    nodeids: dict[pytest.Item, str] = field(default_factory=dict)
-    collectors: list[str] = field(default_factory=list)
-    uncollected: list[Uncollected] = field(default_factory=list)
-    listed: dict[pytest.Item, Listed] = field(default_factory=dict)
+class _Collection(msgspec.Struct):
+    nodeids: dict[pytest.Item, str] = {}
+    collectors: list[str] = []
+    uncollected: list[Uncollected] = []
+    listed: dict[pytest.Item, Listed] = {}
     error: str | None = None
 
 
@@ -202,7 +201,8 @@ class Watcher:
     def _note_fixtures(self, item: pytest.Item, watched: Watched) -> None:
         request = getattr(item, "_request", None)
         for name, active in request._fixture_defs.items() if request else ():
-            chain, overridden = [active], list(request._arg2fixturedefs.get(name) or ()) if request else []
+            chain = [active]
+            overridden = list(request._arg2fixturedefs.get(name) or ()) if request and name in active.argnames else []
             # A fixture may extend the one of the same name that it overrides.
             while name in chain[-1].argnames and chain[-1] in overridden[1:]:
                 chain.append(overridden[overridden.index(chain[-1]) - 1])

@@ -26,22 +26,19 @@ class Row(NamedTuple):
     entry_symbol: str
 
 
-@dataclass(frozen=True, slots=True)
-class Code:
+class Code(msgspec.Struct, frozen=True):
     file: str
     symbols: tuple[str, ...] = ()
     maps_to: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Unknown:
+class Unknown(msgspec.Struct, frozen=True):
     id: str
     text: str = ""
     symbols: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Interpretation:
+class Interpretation(msgspec.Struct, frozen=True):
     finding: str | None = None
     chosen: str | None = None
     justification: str | None = None

@@ -96,7 +96,7 @@ class _Reader:
             symbols = [symbol for code in fields.get("code", ()) for symbol in code.symbols]
             fields["unknowns"] = self.unknowns(given["unknowns"], symbols)
         if "interpretation" in given:
-            keys = Interpretation.__slots__
+            keys = Interpretation.__struct_fields__
             reading = given["interpretation"].mapping("interpretation", keys)
             fields["interpretation"] = Interpretation(**{key: reading[key].text(key) for key in keys if key in reading})
         if "invariants" in given:

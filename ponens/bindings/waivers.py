@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+
+import msgspec
 
 from ponens.bindings.nodes import read_yaml
 from ponens.files import digest_of, write_atomic
@@ -15,8 +16,7 @@ _HINT = "Delete the file and run `ponens waive` again."
 _FINGERPRINT = re.compile(r"[0-9a-f]{16}")
 
 
-@dataclass(frozen=True, slots=True)
-class Waiver:
+class Waiver(msgspec.Struct, frozen=True):
     """`id` tells one waiver from another that accepts the same change at a later time."""
 
     file: str

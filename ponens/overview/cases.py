@@ -1,8 +1,9 @@
 """What a set of pytest cases establishes. Recording and reading both judge by this."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from ponens.bindings.model import Requirement, Row, Selectors, may_select_in
 from ponens.overview.facts import Facts
@@ -22,8 +23,7 @@ _WORDS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Seen:
+class Seen(msgspec.Struct, frozen=True):
     """A case as it stands today."""
 
     case: Case

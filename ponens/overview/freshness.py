@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate
+
+import msgspec
 
 from ponens.overview.results import Result, recency
 from ponens.overview.view import Freshness
@@ -14,8 +15,7 @@ from ponens.trace.vocabulary import OUTDATED_MARKS
 _MODEL_BASED = ("VerificationResult", "StateSpaceAnalysisResult", "ConformanceResult", "CoSimulationResult")
 
 
-@dataclass(frozen=True, slots=True)
-class Derived:
+class Derived(msgspec.Struct, frozen=True):
     """A residual that is worked out at each reading and never stored."""
 
     id: str

@@ -1,7 +1,8 @@
 """Where a requirement stands: its rows, its model and its reading."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+
+import msgspec
 
 from ponens.bindings.model import Requirement, Row
 from ponens.overview.blame import Blame
@@ -15,12 +16,11 @@ from ponens.overview.words import GRADES, grade
 from ponens.trace.model import Goal, Item, Reference, Trace
 
 
-@dataclass(slots=True)
-class Judged:
+class Judged(msgspec.Struct):
     view: RequirementView
     standing: Standing
-    steps: list[StepView] = field(default_factory=list)
-    refreshed: list[str] = field(default_factory=list)
+    steps: list[StepView] = []
+    refreshed: list[str] = []
     """The outdated results that one of the steps already deals with."""
 
     def settle(self, found: Standing) -> None:

@@ -3,8 +3,9 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from os import PathLike
+
+import msgspec
 
 from ponens.overview.words import RECORD
 
@@ -15,8 +16,7 @@ _READS_ONE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Given:
+class Given(msgspec.Struct, frozen=True):
     """Remedies are worded for the defaults. Typed as they are, they would miss a trace or a file kept elsewhere."""
 
     traces: Sequence[str | PathLike[str]] = ()

@@ -7,8 +7,9 @@ The graph adds them. Each node is a part together with the way in which it is us
 import builtins
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from enum import IntEnum
+
+import msgspec
 
 from ponens.source.modules import Modules
 from ponens.source.outline import EXAMPLES, EXISTS, IMPORT, NAMES, WHOLE, Outline, Part, is_dunder
@@ -40,13 +41,12 @@ _PLAIN_BASES = frozenset(
 )
 
 
-@dataclass
-class Observed:
+class Observed(msgspec.Struct):
     """What a run saw outside any one test."""
 
-    at_import: Mapping[str, Iterable[Node]] = field(default_factory=dict)
+    at_import: Mapping[str, Iterable[Node]] = {}
     """For each module, what ran, was opened or was imported while it was being imported."""
-    opened_by: Mapping[Unit, Iterable[Unit]] = field(default_factory=dict)
+    opened_by: Mapping[Unit, Iterable[Unit]] = {}
     loaded_by_name: frozenset[str] = frozenset()
     """Modules that a framework imported, such as settings. Code that we cannot see reads their names."""
     unseen: frozenset[str] = frozenset()

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from ponens.bindings.model import Bindings
 from ponens.bindings.parse import DEFAULT_FILE, read_bindings
@@ -23,8 +25,7 @@ from ponens.workspace.survey import survey
 DEFAULT_TRACE = Path("trace.json")
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(msgspec.Struct, frozen=True):
     project: Project
     bindings: Bindings
     inputs: Inputs
