@@ -96,8 +96,11 @@ if sys.version_info >= (3, 12):
 
 else:
     import cProfile
+    from operator import attrgetter
 
     from ponens.files import gc_paused
+
+    _CODE = attrgetter("code")
 
     class _Profiling(cProfile.Profile):
         """The standard profiler is the only hook written in C. Other threads get a slower one in Python."""
@@ -105,7 +108,7 @@ else:
         def __init__(self) -> None:
             super().__init__(subcalls=False, builtins=False)
             self._elsewhere: dict[int, CodeType] = {}
-            self._enabled = False
+            self._enabled = self._has_statistics = False
             self._in_threads = threading.getprofile() is None
             if self._in_threads:
                 threading.setprofile(self)
@@ -121,7 +124,7 @@ else:
         def resume(self, afresh: bool) -> bool:
             if sys.getprofile() not in (None, self):
                 return False
-            self._enabled = True
+            self._enabled = self._has_statistics = True
             self.enable()
             return threading.getprofile() is self
 
@@ -133,12 +136,17 @@ else:
             return not lost
 
         def take(self) -> list[CodeType]:
-            # The statistics are many short-lived objects, which would set off one collection after another.
-            with gc_paused():
-                seen = [entry.code for entry in self.getstats() if not isinstance(entry.code, str)]
-            self.clear()
-            elsewhere, self._elsewhere = self._elsewhere, {}
-            return [*seen, *list(elsewhere.values())]
+            seen: list[CodeType] = []
+            if self._has_statistics:
+                # They are many short-lived objects, which would set off one collection after another.
+                with gc_paused():
+                    seen += map(_CODE, self.getstats())
+                self.clear()
+                self._has_statistics = False
+            if self._elsewhere:
+                elsewhere, self._elsewhere = self._elsewhere, {}
+                seen += list(elsewhere.values())
+            return seen
 
         def stop(self) -> None:
             self.pause()

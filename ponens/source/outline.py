@@ -194,7 +194,7 @@ class _Builder:
             owner, _, member = key.rpartition(".")
             if owner in self.parts:
                 self.parts[owner].members.append(member)
-        part.digest = digest(part.digest + " ".join(token for uses in spelled for token in uses.out))
+        part.digest = digest(part.digest + " ".join([" ".join(uses.out) for uses in spelled if uses.out]))
         for uses in spelled:
             part.attributes |= uses.attributes
             part.handed_on |= uses.handed_on
@@ -355,10 +355,10 @@ class _Builder:
             self.need(prefix, uses.chains)
 
     def examples(self, name: str, node: ast.Module | ast.ClassDef | Function) -> None:
-        if EXAMPLES not in (text := ast.get_docstring(node) or ""):
+        if EXAMPLES not in (ast.get_docstring(node, clean=False) or ""):
             return
         uses = self.uses()
-        for source, expected in doctest_examples(text):
+        for source, expected in doctest_examples(ast.get_docstring(node) or ""):
             tree = parse(source)
             uses.out.append(expected if tree else source + expected)
             uses.block(tree.body if tree else [])

@@ -54,15 +54,16 @@ class Uses(Speller):
         self.reflects = False
         self._stored: set[str] = set()
         self._filled: set[str] = set()
-        self._tested: set[str] = set()
+        self._tests: list[ast.expr] = []
         self._callee: ast.expr | None = None
         self._depth = 0
 
     @property
     def keeps_state(self) -> bool:
         """Whether this may remember a result: it can branch, and reads something that it also stores."""
-        read = self.attributes | {chain[0] for chain in self.chains}
-        stores = self.declared or self._stored & read or self._filled & self._tested
+        reads_back = self._stored and self._stored & {*self.attributes, *(chain[0] for chain in self.chains)}
+        tested = (last_name(inner) for test in self._tests for inner in ast.walk(test) if isinstance(inner, ast.expr))
+        stores = self.declared or reads_back or (self._filled and self._filled.intersection(filter(None, tested)))
         return bool(stores) and not _BRANCHES.isdisjoint(self.out)
 
     def binding(self, name: str, module: str, attribute: str) -> None:
@@ -150,8 +151,7 @@ class Uses(Speller):
         self._callee = outer
 
     def on_If(self, node: ast.If) -> None:
-        self._tested.update(last_name(inner) for inner in ast.walk(node.test) if isinstance(inner, ast.expr))
-        self._tested.discard("")
+        self._tests.append(node.test)
         self.generic(node)
 
     def on_Global(self, node: ast.Global | ast.Nonlocal) -> None:

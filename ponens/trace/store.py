@@ -270,7 +270,7 @@ class Store:
         self._objects.update(section.objects)
         self.runs = section.runs
         for name, value in section.objects.items():
-            if digest_of(raw["objects"][name]) != name:
+            if digest(spelled(raw["objects"][name])) != name:
                 raise PonensError(f"{self._source}: object {name} was edited after it was recorded", RECORD_AGAIN)
             self.require(value.names())
             if not self._is_consistent(value):
