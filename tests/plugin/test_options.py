@@ -28,6 +28,19 @@ def test_the_entry_point_loads_the_plugin(library):
     assert library.run(sys.executable, "-c", script).out.strip() == "pytest_ponens.plugin"
 
 
+def test_pytest_rewrites_the_assertions_of_tests_and_not_ours(project):
+    # An installed wheel has the same effect as this plugin.
+    marking = "import pytest\npytest.register_assert_rewrite('ponens', 'pytest_ponens.session')"
+    check = """
+        import sys
+        def test_it():
+            names = ("ponens.files", "pytest_ponens.session", __name__)
+            assert ["@pytest_ar" in vars(sys.modules[name]) for name in names] == [False, False, True]
+    """
+    done = project.write({"marking.py": marking, "test_it.py": check}).record("-p", "marking")
+    assert done.status == 0, done.text
+
+
 def test_only_the_gate_option_changes_the_exit_status(library):
     library.edit("tests/test_periods.py", "def test_books", "@__import__('pytest').mark.skip\ndef test_books")
     assert library.record().status == 0
