@@ -2,7 +2,7 @@
 
     python benchmarks/plugin.py [--repeats 5] [--largest 20000] [speed] [growth] [inert] [same]
 
-speed   Jinja's suite with every test bound, beside plain pytest and pytest-testmon
+speed   Jinja's suite with every test bound, beside plain pytest, pytest-testmon and observation alone
 growth  time and trace size on generated suites of growing size
 inert   what the plugin adds to a run that does not ask for it
 same    outcomes, exit status and pytest-cov's figures on real libraries, with and without recording
@@ -65,10 +65,12 @@ def _forget(copy: Copy, *, caches: bool) -> None:
 
 def speed(options: argparse.Namespace) -> None:
     with working_copy("jinja2") as copy:
+        shutil.copy(Path(__file__).with_name("sensor_only.py"), copy.root)
         commands: dict[str, Command] = {
             "plain pytest": lambda: copy.pytest(_LEFT_OUT),
             "pytest-testmon": lambda: copy.pytest(_LEFT_OUT, "-p", "testmon.pytest_testmon", "--testmon"),
             "pytest-ponens": lambda: copy.record(_LEFT_OUT),
+            "observing alone": lambda: copy.pytest(_LEFT_OUT, "-p", "sensor_only"),
         }
         passed = re.findall(r"(\d+) passed", copy.record(_LEFT_OUT).stdout)[-1]
         size = (copy.root / "trace.json").stat().st_size
