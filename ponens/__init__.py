@@ -1,4 +1,7 @@
-"""Requirements, the evidence for them, and the gate. The public names are listed in docs/sdk.md."""
+"""Requirements, the evidence for them, and the gate. The public names are listed in docs/sdk.md.
+
+PYTEST_DONT_REWRITE: without this word, a second pytest run in one process warns that the package is already imported.
+"""
 
 from ponens.errors import PonensError
 

@@ -67,7 +67,8 @@ class Binder:
                 raise PonensError(
                     f"{place}: the ponens marker needs requirement ids", 'Write @pytest.mark.ponens("id").'
                 )
-            for name in marker.args:
+            # A member of an enumeration stands for its value.
+            for name in map(str.__str__, marker.args):
                 if self._bindings.path and name not in self._ids:
                     raise PonensError(
                         f"{place}: {listed.test} is marked with {name!r}, which is not in {self._bindings.path}",

@@ -3,7 +3,7 @@
 import os
 import sys
 import sysconfig
-from os.path import abspath, isabs, islink, join, realpath, relpath, split  # bound now, since tests may patch `os.path`
+from os.path import abspath, realpath, relpath  # bound now, since tests may patch `os.path`
 from pathlib import PurePath
 
 from ponens.source.modules import import_names
@@ -29,15 +29,12 @@ class Locator:
         self._known = {os.path.normpath(root + path): path for path in self._files if path.endswith(".py")}
         """Settles most questions without a call that a test may have patched."""
         self._tops = {name.partition(".")[0] for name in self._importable}
-        self._real_folders: dict[str, str] = {}
         self._copied: dict[str, str] = {}
         """Folders of installed packages, and the checkout's folder for each."""
 
     def inside(self, location: str) -> str | None:
         """The relative path of anything in the project's folders, whether or not it exists."""
-        return self._at(realpath(location))
-
-    def _at(self, real: str) -> str | None:
+        real = realpath(location)
         if (real + os.sep).startswith(self._top):
             path = self._project.relative(real)
             if (path in self._files or not self._project.in_environment(path)) and not real.startswith(
@@ -57,19 +54,10 @@ class Locator:
         in_linked_folder = any(folder.as_posix() in self._project.tracked for folder in alias.parents)
         return name if name in self._files or in_linked_folder else None
 
-    def _real_source(self, location: str) -> str:
-        """Hundreds of modules share a few folders, and resolving a folder takes a system call for each level."""
-        folder, name = split(location)
-        if not isabs(folder) or islink(location):
-            return realpath(location)
-        if folder not in self._real_folders:
-            self._real_folders[folder] = realpath(folder)
-        return join(self._real_folders[folder], name)
-
     def source(self, location: str) -> str | None:
         if not location.endswith(".py"):
             return None
-        path = self._known.get(location) or self._at(self._real_source(location))
+        path = self._known.get(location) or self.inside(location)
         return path if path in self._files else None
 
     def module(self, name: str, location: str) -> str | None:

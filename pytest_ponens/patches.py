@@ -79,9 +79,12 @@ class _Module:
                 self._spaces[prefix] = space, kept
 
     def differs_in(self, key: str) -> bool:
+        """Whether `differences` would list this key."""
         name = key.rpartition(".")[2]
         space, before = self._spaces.get(key.removesuffix(name), ({}, {}))
-        is_rebound = space.get(name, _MISSING) is not before.get(name, _MISSING)
+        value = space.get(name, _MISSING)
+        counts = name in before if self._snapshot is None else type(value) is not ModuleType
+        is_rebound = counts and value is not before.get(name, _MISSING)
         return is_rebound or (key in self._containers and not _same(*self._containers[key]))
 
     def differences(self) -> list[tuple[str, object, bool]]:

@@ -86,3 +86,23 @@ def test_what_another_tool_switched_off_stays_off(project):
     """
     assert project.write({"many.py": PRODUCT, "test_it.py": source}).record().status == 0
     assert [len(ran) for ran in ran_in(project, "many.py").values()] == [FUNCTIONS] * 3
+
+
+def test_code_is_credited_to_where_a_link_pointed_when_it_was_loaded(project):
+    source = """
+        from importlib.util import module_from_spec, spec_from_file_location
+        import pytest
+
+        @pytest.mark.parametrize("version, name", [("v1", "a"), ("v2", "b")])
+        def test_it(version, name, pytestconfig, tmp_path_factory):
+            link = tmp_path_factory.getbasetemp() / "current"
+            link.unlink(missing_ok=True)
+            link.symlink_to(pytestconfig.rootpath / version)
+            spec = spec_from_file_location(name, link / f"{name}.py")
+            spec.loader.exec_module(module := module_from_spec(spec))
+            assert module.one() == 1
+    """
+    versions = {f"{version}/{name}.py": "def one():\n    return 1\n" for version in ("v1", "v2") for name in "ab"}
+    assert project.write({"test_it.py": source, **versions}).record("--ponens-gate").status == 0
+    assert project.edit("v1/b.py", "1", "2").states() == {"test-suite": "met"}
+    assert project.edit("v2/b.py", "1", "2").states() == {"test-suite": "out_of_date"}

@@ -41,6 +41,32 @@ def test_pytest_rewrites_the_assertions_of_tests_and_not_ours(project):
     assert done.status == 0, done.text
 
 
+def test_a_later_run_in_the_same_process_does_not_warn_that_we_are_imported(project):
+    # pytest marks the packages of an installed wheel in this way, at the start of each run.
+    marking = "import pytest\ndef pytest_addoption(): pytest.register_assert_rewrite('ponens')"
+    script = """
+        import sys, pytest
+        sys.exit(max(pytest.main(["-Werror", "-p", "marking", "--ponens-trace=trace.json"]) for _ in range(2)))
+    """
+    project.write({"twice.py": script, "marking.py": marking, "test_it.py": "def test_it(): assert 1"})
+    done = project.run(sys.executable, "twice.py")
+    assert (done.status, "already imported" in done.text) == (0, False), done.text
+
+
+@pytest.mark.parametrize("options", [(), ("-p", "xdist.plugin", "-n1")], ids=["alone", "in a worker"])
+def test_a_marker_may_name_a_requirement_by_a_member_of_an_enumeration(project, options):
+    source = """
+        import enum, pytest
+        class Ids(str, enum.Enum):
+            CAP = "fee-cap"
+        @pytest.mark.ponens(Ids.CAP)
+        def test_it(): assert Ids.CAP
+    """
+    assert project.write({"test_it.py": source}).record(*options).status == 0
+    assert project.states() == {"test-suite": "met", "fee-cap": "met"}
+    assert "req:fee-cap" in project.read("trace.json")
+
+
 def test_only_the_gate_option_changes_the_exit_status(library):
     library.edit("tests/test_periods.py", "def test_books", "@__import__('pytest').mark.skip\ndef test_books")
     assert library.record().status == 0

@@ -149,3 +149,23 @@ def test_each_case_records_what_test_side_code_had_replaced(project):
         "left": [("ORDER", True)],
         "after": [("ORDER", True)],
     }
+
+
+def test_a_patch_that_was_undone_is_not_taken_for_left(project):
+    lazy = """
+        json = None
+        def dump(value):
+            global json
+            if json is None: import json
+            return json.dumps(value)
+    """
+    source = """
+        import lazy
+        from unittest import mock
+        def test_real(): assert lazy.dump(1) == "1"
+        def test_fake(monkeypatch): monkeypatch.setattr(lazy, "json", mock.Mock()); assert lazy.dump(1) != "1"
+    """
+    assert project.write({"tests/test_it.py": source, "lazy.py": lazy}).record().status == 0
+    trace = open_trace(project.root / "trace.json")
+    patches = [(one.unit, one.left) for case in trace.store.cases(trace.current[0][1]) for one in case.patches]
+    assert patches == [(("lazy.py", "json"), False)]
