@@ -138,21 +138,31 @@ def inert(options: argparse.Namespace) -> None:
     print(f"Without its options, importing and configuring the plugin takes {least * 1000:.1f} ms")
 
 
-def _reported(copy: Copy, run: Callable[..., CompletedProcess[str]]) -> object:
+def _reported(copy: Copy, run: Callable[..., CompletedProcess[str]]) -> set[str]:
+    """The exit status, each outcome, and each line and branch that was covered."""
     done = run("-p", "pytest_cov", "--cov=src", "--cov-branch", "--cov-report=json:coverage.json", "-rA", "--tb=no")
-    outcomes = sorted(re.findall(r"^(?:PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS) .*", done.stdout, re.M))
+    outcomes = re.findall(r"^(?:PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS) .*", done.stdout, re.M)
     files = json.loads((copy.root / "coverage.json").read_bytes())["files"]
-    return done.returncode, outcomes, {name: found["summary"] for name, found in files.items()}
+    covered = (
+        f"covers {name}:{place}"
+        for name, found in files.items()
+        for place in (*found["executed_lines"], *found["executed_branches"])
+    )
+    return {f"exits {done.returncode}", *outcomes, *covered}
 
 
 def same(_options: argparse.Namespace) -> None:
+    failed = False
     for name in ("itsdangerous", "jinja2", "click"):
         with working_copy(name) as copy:
-            agree = _reported(copy, copy.pytest) == _reported(copy, copy.record)
+            plain, recorded = _reported(copy, copy.pytest), _reported(copy, copy.record)
             gate = copy.ponens("gate").returncode
-        print(f"{name}: outcomes, exit status and coverage {'agree' if agree else 'DIFFER'}; the gate exits {gate}")
-        if gate or not agree:
-            sys.exit(1)
+        print(f"{name}: {len(plain ^ recorded)} of {len(plain | recorded):,} facts differ; the gate exits {gate}")
+        for fact in sorted(plain ^ recorded):
+            print(f"  only the {'plain' if fact in plain else 'recorded'} run: {fact}")
+        failed |= bool(gate) or plain != recorded
+    if failed:
+        sys.exit(1)
 
 
 def main() -> None:
