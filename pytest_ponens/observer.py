@@ -7,8 +7,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import repeat
-from operator import is_
 from os.path import isdir  # bound now, since tests may patch `os.path`
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
@@ -161,19 +159,19 @@ class Observer:
         by_file: dict[str, list[int]] = defaultdict(list)
         for code in codes:
             by_file[code.co_filename].append(code.co_firstlineno)
-        sources = self._sources
         for filename, lines in by_file.items():
-            if path := sources[filename] if filename in sources else self.source(filename):
+            if path := self.source(filename):
                 if 1 in lines:
                     # The module's own code starts there too.
                     lines = [c.co_firstlineno for c in codes if c.co_filename == filename and c.co_name != "<module>"]
                 if lines:
                     activity.add_ran(path, tuple(lines))
-            elif filename in self._hands_off or filename in self._remembered:
-                if any(c.co_filename == filename and c.co_name in self._hands_off.get(filename, ()) for c in codes):
-                    activity.blind = activity.blind or SUBPROCESS
-                for line in lines:
-                    activity.recalled.update(self._remembered.get(filename, {}).get(line, ()))
+                continue
+            names = self._hands_off.get(filename)
+            if names and any(code.co_filename == filename and code.co_name in names for code in codes):
+                activity.blind = activity.blind or SUBPROCESS
+            for line in lines if filename in self._remembered else ():
+                activity.recalled.update(self._remembered[filename].get(line, ()))
 
     def _resume(self) -> None:
         if self._open:
@@ -183,19 +181,17 @@ class Observer:
                 activity.blind = HOOK_TAKEN
 
     def begin(self, activity: Activity) -> None:
-        if self._importing:
-            self.end_imports()
+        self.end_imports()
         self._collect()
         self._open.append(activity)
         self._resume()
 
     def end(self, activity: Activity) -> None:
-        if self._importing:
-            self.end_imports()
+        self.end_imports()
         self._close(activity)
 
     def _close(self, activity: Activity) -> None:
-        while any(map(is_, self._open, repeat(activity))):
+        while any(activity is other for other in self._open):
             self._collect()
             self._open.pop()
         self._resume()

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
 from operator import is_
 from types import CodeType, ModuleType
 from typing import Any
@@ -12,6 +13,7 @@ from pytest_ponens.journal import Replaced
 from pytest_ponens.snapshots import Snapshot
 from pytest_ponens.values import plain_digest
 
+_Change = tuple[Unit, object, bool]
 _MISSING = object()
 _LARGEST = 1000
 _CODE_FIELDS = ("__code__", "__defaults__", "__kwdefaults__")
@@ -37,8 +39,8 @@ class _Module:
 
     def __init__(self, path: str, namespace: dict[str, Any], is_ours: Callable[[type], bool]) -> None:
         self.path = path
-        self._spaces: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
-        self._containers: dict[str, tuple[Collection[object], list[object]]] = {}
+        self._spaces: list[tuple[str, dict[str, Any], dict[str, Any]]] = []
+        self._containers: list[tuple[str, Collection[object], list[object]]] = []
         self._is_ours = is_ours
         self._name = namespace.get("__name__")
         self.dictionaries: list[dict[Any, Any]] = []
@@ -48,9 +50,9 @@ class _Module:
         self._differences: list[tuple[str, object, bool]] = []
 
     def _add(self, prefix: str, space: dict[str, Any]) -> None:
-        _, before = self._spaces[prefix] = space, dict(space)
+        self._spaces.append((prefix, space, dict(space)))
         self.dictionaries.append(space)
-        for name, value in before.items():
+        for name, value in self._spaces[-1][2].items():
             kind, key = type(value), f"{prefix}{name}"
             if str(name).startswith("__") or kind is ModuleType:
                 continue
@@ -65,7 +67,7 @@ class _Module:
     def _hold(self, key: str, container: Collection[object]) -> None:
         if len(container) <= _LARGEST:
             live = container.values() if isinstance(container, dict) else container
-            self._containers[key] = live, list(live)
+            self._containers.append((key, live, list(live)))
             if isinstance(container, dict):
                 self.dictionaries.append(container)
             else:
@@ -73,26 +75,18 @@ class _Module:
 
     def ignore_tests(self) -> None:
         """A test module holds any number of tests, so looking at them all after each one would take quadratic time."""
-        spaces, self._spaces, self._containers, self._snapshot = self._spaces, {}, {}, None
-        for prefix, (space, before) in spaces.items():
-            if kept := {name: value for name, value in before.items() if not _is_tests_own(name)}:
-                self._spaces[prefix] = space, kept
-
-    def differs_in(self, key: str) -> bool:
-        """Whether `differences` would list this key."""
-        name = key.rpartition(".")[2]
-        space, before = self._spaces.get(key.removesuffix(name), ({}, {}))
-        value = space.get(name, _MISSING)
-        counts = name in before if self._snapshot is None else type(value) is not ModuleType
-        is_rebound = counts and value is not before.get(name, _MISSING)
-        return is_rebound or (key in self._containers and not _same(*self._containers[key]))
+        kept = (
+            (prefix, space, {name: value for name, value in before.items() if not _is_tests_own(name)})
+            for prefix, space, before in self._spaces
+        )
+        self._spaces, self._containers, self._snapshot = [entry for entry in kept if entry[2]], [], None
 
     def differences(self) -> list[tuple[str, object, bool]]:
         """(key, present value, whether it was changed in place)."""
         if self._snapshot is None:
             return [
                 (f"{prefix}{name}", space.get(name, _MISSING), False)
-                for prefix, (space, before) in self._spaces.items()
+                for prefix, space, before in self._spaces
                 for name, value in before.items()
                 if space.get(name, _MISSING) is not value
             ]
@@ -101,15 +95,19 @@ class _Module:
         return self._differences
 
     def _compare(self) -> Iterator[tuple[str, object, bool]]:
-        for prefix, (space, before) in self._spaces.items():
+        for prefix, space, before in self._spaces:
             after = dict(space)
             for name in () if _same(after.values(), before.values()) else before.keys() | after.keys():
                 value = after.get(name, _MISSING)
                 if value is not before.get(name, _MISSING) and type(value) is not ModuleType:
                     yield f"{prefix}{name}", value, False
-        for key, (live, members) in self._containers.items():
-            if not _same(live, members):
-                yield key, list(live), True
+        yield from ((key, list(live), True) for key, live, before in self._containers if not _same(live, before))
+
+
+def _changes(modules: Iterable[_Module]) -> Iterator[_Change]:
+    for module in modules:
+        for key, value, in_place in module.differences():
+            yield (module.path, key), value, in_place
 
 
 class Patches:
@@ -151,14 +149,19 @@ class Patches:
         path = self._source_of(code.co_filename) if type(code) is CodeType else None
         return path is not None and self._is_test_side(path)
 
-    def _describe(self, path: str, differences: Iterable[tuple[str, object, bool]]) -> Iterator[Replaced]:
-        for key, value, in_place in differences:
+    def _rewrites(self) -> Iterator[_Change]:
+        for unit, (function, field, original) in list(self._rewritten.items()):
+            if (value := getattr(function, field)) is not original:
+                yield unit, value, False
+
+    def _describe(self, changes: Iterable[_Change]) -> Iterator[Replaced]:
+        for unit, value, in_place in changes:
             # A product's caches stay changed for the rest of the run, and describing them after each test is slow.
-            if (unit := (path, key)) not in self._described or self._described[unit][0] is not value:
+            if unit not in self._described or self._described[unit][0] is not value:
                 self._described[unit] = value, plain_digest(value) or type(value).__name__, self._from_tests(value)
             _, digest, from_tests = self._described[unit]
             # Python itself adds such names as `__slotnames__` and `__warningregistry__`.
-            if from_tests or not is_dunder(key.rpartition(".")[2]):
+            if from_tests or not is_dunder(unit[1].rpartition(".")[2]):
                 yield Replaced(unit, digest, in_place, from_tests)
 
     def current(self, paths: Iterable[str]) -> list[Replaced]:
@@ -169,20 +172,10 @@ class Patches:
                 [one for module in watched for one in module.dictionaries],
                 [one for module in watched for one in module.others],
             )
-            self._differing = [one for module in watched for one in self._describe(module.path, module.differences())]
-        found = self._differing.copy()
-        for path in paths:
-            if path in self._test_modules:
-                found += self._describe(path, self._test_modules[path].differences())
-        for (path, key), (function, field, original) in list(self._rewritten.items()):
-            if (value := getattr(function, field)) is not original:
-                found += self._describe(path, [(key, value, False)])
-        return found
+            self._differing = list(self._describe(_changes(watched)))
+        tests = [self._test_modules[path] for path in paths if path in self._test_modules]
+        return [*self._differing, *self._describe(chain(_changes(tests), self._rewrites()))]
 
-    def is_replaced(self, unit: Unit) -> bool:
-        if unit in self._rewritten:
-            function, field, original = self._rewritten[unit]
-            if getattr(function, field) is not original:
-                return True
-        module = self._modules.get(unit[0]) or self._test_modules.get(unit[0])
-        return module is not None and module.differs_in(unit[1])
+    def still_replaced(self, paths: Iterable[str]) -> set[Unit]:
+        modules = (self._modules.get(path) or self._test_modules.get(path) for path in paths)
+        return {unit for unit, _, _ in chain(_changes(filter(None, modules)), self._rewrites())}

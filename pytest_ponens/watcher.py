@@ -221,4 +221,5 @@ class Watcher:
             return (yield from self._phase(watched.teardown if watched else None))
         finally:
             if watched and watched.replaced:
-                watched.left = {one.unit for one in watched.replaced if self._observer.patches.is_replaced(one.unit)}
+                units = {one.unit for one in watched.replaced}
+                watched.left = units & self._observer.patches.still_replaced({path for path, _ in units})
