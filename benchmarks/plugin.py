@@ -19,6 +19,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -138,8 +139,8 @@ def inert(options: argparse.Namespace) -> None:
     print(f"Without its options, importing and configuring the plugin takes {least * 1000:.1f} ms")
 
 
-def _reported(copy: Copy, run: Callable[..., CompletedProcess[str]]) -> set[str]:
-    """The exit status, each outcome, and each line and branch that was covered."""
+def _reported(copy: Copy, run: Callable[..., CompletedProcess[str]]) -> Counter[str]:
+    """The exit status, each outcome, each file's coverage figures, and each line and branch that was covered."""
     done = run("-p", "pytest_cov", "--cov=src", "--cov-branch", "--cov-report=json:coverage.json", "-rA", "--tb=no")
     outcomes = re.findall(r"^(?:PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS) .*", done.stdout, re.M)
     files = json.loads((copy.root / "coverage.json").read_bytes())["files"]
@@ -148,7 +149,8 @@ def _reported(copy: Copy, run: Callable[..., CompletedProcess[str]]) -> set[str]
         for name, found in files.items()
         for place in (*found["executed_lines"], *found["executed_branches"])
     )
-    return {f"exits {done.returncode}", *outcomes, *covered}
+    figures = (f"figures of {name}: {found['summary']}" for name, found in files.items())
+    return Counter((f"exits {done.returncode}", *outcomes, *figures, *covered))
 
 
 def same(_options: argparse.Namespace) -> None:
@@ -157,9 +159,10 @@ def same(_options: argparse.Namespace) -> None:
         with working_copy(name) as copy:
             plain, recorded = _reported(copy, copy.pytest), _reported(copy, copy.record)
             gate = copy.ponens("gate").returncode
-        print(f"{name}: {len(plain ^ recorded)} of {len(plain | recorded):,} facts differ; the gate exits {gate}")
-        for fact in sorted(plain ^ recorded):
-            print(f"  only the {'plain' if fact in plain else 'recorded'} run: {fact}")
+        print(f"{name}: {'agrees' if plain == recorded else 'DIFFERS'}; the gate exits {gate}")
+        for run, only in (("plain", plain - recorded), ("recorded", recorded - plain)):
+            for fact in sorted(only):
+                print(f"  only the {run} run: {fact}")
         failed |= bool(gate) or plain != recorded
     if failed:
         sys.exit(1)
