@@ -9,6 +9,8 @@ import sys
 import sysconfig
 import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from struct import Struct
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -82,6 +84,8 @@ def crash_message(report: pytest.TestReport | pytest.CollectReport) -> str:
 
 frame_at_depth = sys._getframe
 """An audit hook is not told who caused the event. This is an alias because a wrapper would slow every event."""
+address_of = object.__hash__
+"""Tells live objects apart as `id` does, which would raise an audit event for each."""
 
 
 def frames_of_other_threads(own: int) -> list[FrameType]:
@@ -123,7 +127,10 @@ def class_dict(cls: type) -> dict[str, Any]:
 
 def instance_dict(value: object) -> dict[str, Any] | None:
     """An object's attributes. `vars` could run code of its class, and so wake a lazy proxy."""
-    descriptor: Any = next((vars(base)["__dict__"] for base in type(value).__mro__ if "__dict__" in vars(base)), None)
+    descriptor: Any = None
+    for base in type(value).__mro__:
+        if (descriptor := vars(base).get("__dict__")) is not None:
+            break
     if type(descriptor).__name__ != "getset_descriptor":
         return None
     found = descriptor.__get__(value)
@@ -146,6 +153,7 @@ def resolves_to(held: object, value: object) -> bool:
 
 
 _UNUSUAL_BUILDS = ("Py_GIL_DISABLED", "Py_DEBUG", "Py_TRACE_REFS")
+_WORD = 8
 
 
 def _is_usual_build() -> bool:
@@ -155,28 +163,34 @@ def _is_usual_build() -> bool:
     )
 
 
-def change_counter() -> Callable[[dict[Any, Any]], Any] | None:
+def change_counter() -> Callable[[Sequence[dict[Any, Any]]], Callable[[], object]] | None:
     """Up to 3.13 a dictionary counts its changes (PEP 509), in the word after its header and its length.
 
-    This gives a live view of that word, or None wherever it is not certain to be there.
+    Given some dictionaries, which the caller keeps alive, this makes a function that reads those words in one step.
+    It is None wherever they are not certain to be there.
     """
-    if not _is_usual_build():
+    if not _is_usual_build() or sys.maxsize < 2**32:
         return None
     try:
-        from ctypes import c_ssize_t, c_uint64, sizeof
+        from ctypes import c_char
     except ImportError:  # Python was built without libffi
         return None
-    offset = object.__basicsize__ + sizeof(c_ssize_t)
+    offset, memory = object.__basicsize__ + _WORD, c_char * sys.maxsize
 
-    def counter(dictionary: dict[Any, Any]) -> c_uint64:
-        return c_uint64.from_address(id(dictionary) + offset)
+    def counter(dictionaries: Sequence[dict[Any, Any]]) -> Callable[[], object]:
+        places = sorted(set(map(id, dictionaries)))
+        # One record, whose padding is all the memory between those words.
+        read = Struct("=Q" + "".join([f"{after - one - _WORD}xQ" for one, after in pairwise(places)])).unpack_from
+        start = places[0] + offset
+        # The view of memory must not outlive the call, or a tool that inspects every object might read through it.
+        return lambda: read(memory.from_address(start))
 
     # Replacing a value changes nothing else in a dictionary's own memory.
     probe = {"key": 0}
-    view = counter(probe)
-    before = view.value
+    read = counter([probe])
+    before = read()
     probe["key"] = 1
-    if view.value <= before:
+    if read() == before:
         return None
     return counter
 

@@ -1,6 +1,6 @@
 """Telling, after every test, whether any of many collections has changed, without running code of their members."""
 
-from collections.abc import Collection, Iterable, Sized
+from collections.abc import Callable, Collection, Iterable, Sized
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -29,10 +29,12 @@ class Snapshot:
         Of `objects`, whatever they refer to is compared. Of `large` collections, only the length.
         """
         self._dictionaries = dictionaries  # kept alive for as long as their memory is read
-        self._versions = []
-        if _COUNTER:
-            self._versions = list(map(_COUNTER, dictionaries))
-        self._live = [*map(dict.values, dictionaries[len(self._versions) :]), *others]
+        self._versions: Callable[[], object] = tuple
+        self._live = list(others)
+        if _COUNTER and dictionaries:
+            self._versions = _COUNTER(dictionaries)
+        else:
+            self._live += map(dict.values, dictionaries)
         self._objects = tuple(objects)
         self._large = tuple(large)
         self._state: object = None
@@ -44,7 +46,7 @@ class Snapshot:
         if self._objects:
             present += real.gc.get_referents(*self._objects)
         members = tuple(present)
-        state = _IDS(members), b"".join(self._versions), tuple(map(len, self._large))
+        state = _IDS(members), self._versions(), tuple(map(len, self._large))
         if state == self._state:
             return False
         # While the members live, no other object can have one of their ids.

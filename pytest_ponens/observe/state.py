@@ -7,8 +7,10 @@ from typing import Any
 
 from ponens.source.outline import is_dunder
 from ponens.trace.store import Unit
+from pytest_ponens.compat import address_of
 from pytest_ponens.journal import Fill, Journal, Shares, Strays
-from pytest_ponens.observe.contents import ATTRIBUTES, Holder, Names, Walker, is_stateless, snapshot_of
+from pytest_ponens.observe.contents import Walker, is_stateless
+from pytest_ponens.observe.holders import ATTRIBUTES, Holder, Names, snapshot_of
 from pytest_ponens.observe.snapshots import Snapshot
 from pytest_ponens.observe.strays import strays
 
@@ -130,7 +132,7 @@ class StateWatcher:
             root = _StateRoot((scope.path, name), value)
             if issubclass(type(value), type) and vars(value).get("__module__") == namespace.get("__name__"):
                 # Before any instance is met, so that it is seen to share the state of its class.
-                self._classes.setdefault(id(value), root.unit)
+                self._classes.setdefault(address_of(value), root.unit)
             roots.append(root)
         for root in roots:
             self._walk(root)
@@ -144,8 +146,8 @@ class StateWatcher:
 
     def _release_root(self, root: _StateRoot) -> None:
         self._unclaim(root)
-        if self._classes.get(id(root.value)) == root.unit:
-            del self._classes[id(root.value)]
+        if self._classes.get(address_of(root.value)) == root.unit:
+            del self._classes[address_of(root.value)]
 
     def _release(self, scope: _Scope) -> None:
         for root in scope.roots.values():
@@ -153,16 +155,13 @@ class StateWatcher:
 
     def _walk(self, root: _StateRoot) -> None:
         def enter(value: object) -> bool:
-            key = id(value)
-            owner = self._classes.get(key)
-            if key in self._owners:
-                owner = self._owners[key].unit
-            if owner not in (None, root.unit):
-                self._share(root.unit, owner)
+            key = address_of(value)
+            if owner := self._owners.get(key):
+                if owner is not root:
+                    self._share(root.unit, owner.unit)
                 return False
-            if key in self._owners:
-                return False
-            if owner is None and issubclass(type(value), type):
+            if issubclass(type(value), type) and (home := self._classes.get(key)) != root.unit:
+                self._share(root.unit, home)
                 return False
             self._owners[key], root.claimed[key] = root, value
             return True
@@ -174,7 +173,7 @@ class StateWatcher:
         root.holders = self._walker.walk(root.value, names, enter)
 
     def _share(self, unit: Unit, owner: Unit | None) -> None:
-        if owner and (unit, owner) not in self._shares:
+        if owner and owner != unit and (unit, owner) not in self._shares:
             self._shares.add((unit, owner))
             self._new_shares.append((unit, owner))
 
@@ -186,8 +185,8 @@ class StateWatcher:
 
     # What has changed.
 
-    def _rebound(self, scope: _Scope) -> Iterator[Fill]:
-        before, gained = scope.names.before, [name for (name,) in scope.names.gains()]
+    def _rebound(self, scope: _Scope, gained: list[str]) -> Iterator[Fill]:
+        before = scope.names.before
         scope.names = Holder(scope.names.value, "class", ())
         now = scope.names.before
         for name in [name for name in scope.roots if now.get(name, scope) is not before.get(name)]:
@@ -202,19 +201,20 @@ class StateWatcher:
 
     def _fills(self, scope: _Scope) -> Iterator[Fill]:
         # A cache that merely reorders its entries needs no new walk.
-        if is_stale := bool(scope.names.gains() or scope.names.is_stale()):
-            yield from self._rebound(scope)
+        is_stale = False
+        if (rebound := scope.names.changes()) is not None:
+            yield from self._rebound(scope, [name for (name,) in rebound])
+            is_stale = True
         for root in scope.roots.values():
             if root.snapshot and not root.snapshot.has_changed():
                 continue
             before = root.holders
-            gains = {names for holder in before for names in holder.gains()}
-            if gains or any(holder.is_stale() for holder in before):
+            if changes := [gains for gains in map(Holder.changes, before) if gains is not None]:
                 self._walk(root)
                 is_stale = True
-                known = {id(holder.value) for holder in before}
-                inner = _attributes_of(holder for holder in root.holders if id(holder.value) not in known)
-                yield from (Fill(root.unit, names, inner) for names in sorted(gains))
+                known = {address_of(holder.value) for holder in before}
+                inner = _attributes_of(holder for holder in root.holders if address_of(holder.value) not in known)
+                yield from (Fill(root.unit, names, inner) for names in sorted(set().union(*changes)))
             root.snapshot = root.snapshot or snapshot_of(root.holders)
         if is_stale:
             self._settle(scope)
@@ -232,5 +232,5 @@ class StateWatcher:
         """Name the project's classes that have instances which no root reaches, as when a library keeps them."""
         watched = [root.claimed[key] for key, root in self._owners.items()]
         kinds = (kind for kind in strays(watched, self._module_names) if not issubclass(kind, type))
-        bases = (id(base) for kind in kinds for base in kind.__mro__)
+        bases = (address_of(base) for kind in kinds for base in kind.__mro__)
         self._journal.add(Strays(sorted({self._classes[base] for base in bases if base in self._classes})))

@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import compress
 from types import FrameType, ModuleType
 
+from pytest_ponens.compat import address_of
 from pytest_ponens.observe import real
 from pytest_ponens.observe.contents import NOT_STATE, package_of_type
 
-_address = object.__hash__
-"""Like `id`, which would raise an audit event for each object."""
 _STANDARD_REGISTRIES = ("logging", "codecs", "copyreg", "gettext", "_threading_local")
 
 
@@ -30,16 +29,16 @@ def strays(watched: Iterable[object], project: Collection[object]) -> Iterator[t
     """The types of what libraries and the `watched` objects lead to. `project` has the names of its modules."""
     modules = {name: vars(module) for name, module in list(sys.modules.items()) if type(module) is ModuleType}
     level = [*watched, *(names for name, names in modules.items() if name not in project and _is_library(name))]
-    seen = set(map(_address, (*level, *modules.values(), sys.modules)))
+    seen = set(map(address_of, (*level, *modules.values(), sys.modules)))
     entered: dict[int, bool] = {}
     while level:
         # The heap of a large framework is walked here, so each step is left to C.
         referents = list(filter(real.gc.is_tracked, real.gc.get_referents(*level)))
-        by_address = dict(zip(map(_address, referents), referents, strict=True))
+        by_address = dict(zip(map(address_of, referents), referents, strict=True))
         new = by_address.keys() - seen
         seen |= new
         level = list(map(by_address.__getitem__, new))
-        kinds = list(map(_address, map(type, level)))
+        kinds = list(map(address_of, map(type, level)))
         for address, kind in dict(zip(kinds, map(type, level), strict=True)).items():
             if address not in entered:
                 entered[address] = _is_entered(kind)
