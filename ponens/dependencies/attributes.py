@@ -5,8 +5,9 @@ dependencies already: the test or its fixtures named it, or ran its code, or it 
 """
 
 from collections import defaultdict
+from collections.abc import Hashable
 
-from ponens.dependencies.bits import Bits, common, size, without
+from ponens.dependencies.bits import Bits, common, hashable, size, without
 from ponens.dependencies.closure import Closures
 from ponens.dependencies.graph import ANY_OWNER, Node
 from ponens.dependencies.observed import ObservedGraph
@@ -24,6 +25,9 @@ class Attributes:
         self._owners: Bits = 0
         self._owners_of: dict[str, Bits] = {}
         self._mentions_of: dict[Unit, Bits] = defaultdict(int)
+        self._deciding: Bits = 0
+        """The mentions and their owners, which alone decide what is added to a set."""
+        self._added: dict[Hashable, Bits] = {}
 
     def _learn(self, mention: str) -> None:
         bit, owners = self._closures.bit(ANY_OWNER, mention), self._graph.meanings(mention)
@@ -34,15 +38,28 @@ class Attributes:
             self._mentions_of[owner] |= bit
         self._owners_of[mention] = found
         self._owners |= found
+        self._deciding |= found | bit
 
     def _catch_up(self) -> None:
         while self._graph.new_mentions:
             self._learn(self._graph.new_mentions.pop())
 
+    def _question(self, bits: Bits, settled: Bits) -> Hashable:
+        self._catch_up()
+        return hashable(common(bits, self._deciding)), hashable(common(settled, self._deciding))
+
     def resolved(self, bits: Bits, settled: Bits = 0) -> Bits:
         """Both together, resolved. `settled` is resolved already, so the work grows only with what is new."""
-        units, meanings = self._closures.units, self._graph.meanings
         bits |= settled
+        if (added := self._added.get(self._question(bits, settled))) is None:
+            added = self._meant(bits, settled)
+            # Finding the answer may have brought further owners to light.
+            self._added[self._question(bits, settled)] = self._closures.shared(added)
+        return bits | added
+
+    def _meant(self, bits: Bits, settled: Bits) -> Bits:
+        units, meanings = self._closures.units, self._graph.meanings
+        added: Bits = 0
         while size(new := without(bits, settled)):
             self._catch_up()
             nodes: list[Node] = []
@@ -52,6 +69,6 @@ class Attributes:
             for owner in units(common(new, self._owners)):
                 for _, mention in units(common(settled, self._mentions_of[owner])):
                     nodes += meanings(mention)[owner]
-            settled = bits
-            bits |= self._closures.reach(nodes)
-        return bits
+            added |= self._closures.reach(nodes)
+            settled, bits = bits, bits | added
+        return added

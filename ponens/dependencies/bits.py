@@ -1,7 +1,7 @@
 """Sets of keys as bit masks, which are cheap to join and to store."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 PAGE = 256
 _BOOK = 16384
@@ -61,6 +61,20 @@ def size(bits: Bits) -> int:
     return sum(some.bit_count() for some in _books(bits).values())
 
 
+def hashable(bits: Bits) -> Hashable:
+    """Equal only for equal sets."""
+    if isinstance(bits, int):
+        return bits
+    return frozenset(bits.books.items())
+
+
+def only(place: int) -> Bits:
+    """The set of the one key at this place."""
+    if place < _BOOK:
+        return 1 << place
+    return _Shelf({place // _BOOK: 1 << place % _BOOK})
+
+
 class BitLayout:
     """Gives each key a bit. A page holds keys of one file, and a book holds pages side by side."""
 
@@ -73,6 +87,7 @@ class BitLayout:
         self._end = 0
         self._open: dict[str, tuple[list[str], int, int]] = {}
         self._places: dict[tuple[str, str], int] = {}
+        self._kept: dict[int, int] = {}
 
     def _new_page(self, path: str, room: int) -> tuple[list[str], int, int]:
         left = -self._end % _BOOK
@@ -115,10 +130,14 @@ class BitLayout:
                 yield self._unit(book * _BOOK + place)
 
     def bit(self, path: str, key: str) -> Bits:
-        place = self._place(path, key)
-        if place < _BOOK:
-            return 1 << place
-        return _Shelf({place // _BOOK: 1 << place % _BOOK})
+        return only(self._place(path, key))
+
+    def shared(self, bits: Bits) -> Bits:
+        """An equal set, for keeping. Many that are kept are alike in whole books, which then take memory once."""
+        share = self._kept.setdefault
+        if isinstance(bits, int):
+            return share(bits, bits)
+        return _Shelf({book: share(some, some) for book, some in bits.books.items()})
 
     def mask(self, path: str, key: str) -> tuple[int, int]:
         """The key's page, and its bit there."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ponens.dependencies.bits import BitLayout, Bits, Masks
+from ponens.dependencies.bits import BitLayout, Bits, Masks, only
 from ponens.dependencies.graph import Graph, Node
 
 
@@ -13,6 +13,8 @@ class Closures(BitLayout):
         super().__init__(graph.expected_keys)
         self.graph = graph
         self._done: dict[Node, Bits] = {}
+        self._leaves: dict[Node, int] = {}
+        """The place of each node that leads nowhere. As bits, each would take the memory of a whole set."""
 
     def of(self, nodes: Iterable[Node]) -> Masks:
         return self.paged(self.reach(nodes))
@@ -23,7 +25,7 @@ class Closures(BitLayout):
         `at` is the place among the waiting nodes of the one whose `targets` are being followed, and `low` is the
         earliest place that they lead back to.
         """
-        done, holds, edges = self._done, self.graph.holds, self.graph.edges
+        done, leaves, holds, edges = self._done, self._leaves, self.graph.holds, self.graph.edges
         places: dict[Node, int] = {}
         waiting: list[Node] = []
         stack: list[tuple[Iterator[Node], Bits, int, int]] = []
@@ -33,24 +35,29 @@ class Closures(BitLayout):
             for node in targets:
                 if (known := done.get(node)) is not None:
                     bits |= known
+                elif (leaf := leaves.get(node)) is not None:
+                    bits |= only(leaf)
                 elif node in places:
                     low = min(low, places[node])
-                else:
-                    own: Bits = 0
+                elif further := edges(node):
+                    stack.append((targets, bits, at, low))
+                    at = low = places[node] = len(waiting)
+                    waiting.append(node)
+                    targets, bits = iter(further), 0
                     if (key := holds(node)) is not None:
-                        own = self.bit(node[0], key)
-                    if further := edges(node):
-                        stack.append((targets, bits, at, low))
-                        at = low = places[node] = len(waiting)
-                        waiting.append(node)
-                        targets, bits = iter(further), own
-                        break
-                    done[node] = own
-                    bits |= own
+                        bits = self.bit(node[0], key)
+                    break
+                elif (key := holds(node)) is not None:
+                    leaf = leaves[node] = self._place(node[0], key)
+                    bits |= only(leaf)
+                else:
+                    done[node] = 0
             else:
                 if not stack:
                     return bits
-                while low == at < len(waiting):
-                    done[waiting.pop()] = bits
+                if low == at:
+                    bits = self.shared(bits)
+                    while at < len(waiting):
+                        done[waiting.pop()] = bits
                 targets, outer, at, outer_low = stack.pop()
                 bits, low = outer | bits, min(low, outer_low)

@@ -18,7 +18,7 @@ from ponens.trace.store import Unit
 from ponens.workspace.project import is_test_side
 from pytest_ponens import child, compat
 from pytest_ponens.guard import Guard
-from pytest_ponens.journal import Activity, Imported, Journal, Missing, Opened, Place
+from pytest_ponens.journal import Activity, Imported, Journal, Lines, Missing, Opened, Place
 from pytest_ponens.observe import real
 from pytest_ponens.observe.bytecode import is_outdated
 from pytest_ponens.observe.children import Children
@@ -84,6 +84,8 @@ class Observer:
         self._importing: list[_Import] = []
         self._remembered: dict[str, dict[int, set[Unit]]] = {}
         """By file and line, the inputs that a library's function has read, and may serve from a cache from then on."""
+        self._lines: dict[Lines, Lines] = {}
+        """Many tests run the same functions of a file, and then share one tuple."""
         self._thread = real.threading.get_ident()
         self._failure: str | None = None
         self._spawns = 0
@@ -193,7 +195,8 @@ class Observer:
                     # The module's own code starts there too.
                     lines = [c.co_firstlineno for c in codes if c.co_filename == filename and c.co_name != "<module>"]
                 if lines:
-                    activity.add_ran(path, tuple(lines))
+                    lines.sort()
+                    activity.add_ran(path, self._lines.setdefault(ran := tuple(lines), ran))
                 continue
             kind, *names = self._files.hands_off.get(filename, ("",))
             if names and any(code.co_filename == filename and code.co_name in names for code in codes):

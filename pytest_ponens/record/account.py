@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from ponens.trace.store import Unit
 from pytest_ponens.journal import (
@@ -43,7 +44,7 @@ class Account:
         self.import_fills: set[Fill] = set()
         self.unwatched_fills: set[Fill] = set()
         self.has_unwatched_tests = False
-        self.shares: dict[Unit, set[Unit]] = defaultdict(set)
+        self.shares: list[tuple[Unit, Unit]] = []
         self.strays: set[Unit] = set()
         self.missing: set[str] = set()
         for entry in entries:
@@ -54,6 +55,22 @@ class Account:
         for watched in self.watched.values():
             settle(watched.activity, watched.teardown)
 
+    @cached_property
+    def ran(self) -> dict[str, set[int]]:
+        """By file, the first line of each function that ran for some import or test."""
+        found: dict[str, set[int]] = defaultdict(set)
+        for activity in (*self.imports.values(), *(one.activity for one in self.watched.values())):
+            for path, lines in activity.ran.items():
+                found[path].update(lines)
+        return found
+
+    def every_function(self) -> set[Place]:
+        """With those that ran only in a teardown, or in a child for an earlier test."""
+        teardowns = [one.teardown for one in self.watched.values()]
+        activities = (*self.imports.values(), *(one.activity for one in self.watched.values()), *teardowns)
+        groups = (self.ran, *(one.ran for one in teardowns), *(one.besides for one in activities))
+        return {(path, line) for group in groups for path, lines in group.items() for line in lines}
+
     def _add_state(self, entry: AnyEntry) -> None:
         match entry:
             case FilledOutsideTests(at_import=True):
@@ -62,8 +79,7 @@ class Account:
                 self.unwatched_fills.update(entry.fills)
                 self.has_unwatched_tests = True
             case Shares():
-                for unit, owner in entry.pairs:
-                    self.shares[unit].add(owner)
+                self.shares += entry.pairs
             case Strays():
                 self.strays.update(entry.classes)
 

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 
 from ponens.bindings.model import Requirement
 from ponens.dependencies.attributes import Attributes
-from ponens.dependencies.beneath import last_name
 from ponens.dependencies.bits import Bits, Masks, size, without
+from ponens.dependencies.calls import last_name
 from ponens.dependencies.closure import Closures
 from ponens.dependencies.graph import Node, Observed, Use
 from ponens.dependencies.inputs import BYTES, CONFIGURATION, GLOB, SOURCES
@@ -74,7 +74,7 @@ class CaseDependencies:
         late = frozenset(path for watched in account.watched.values() for path in watched.activity.imported)
         at_import = {path: self._ran_nodes(one.ran, Use.RAN_AT_IMPORT) for path, one in account.imports.items()}
         observed = Observed(at_import, self.opened_by, self._by_name, frozenset(account.unseen), late)
-        ever_ran = {self.unit((path, line)) for path, lines in self._ever_ran.items() for line in lines}
+        ever_ran = {self.unit((path, line)) for path, lines in self.account.ran.items() for line in lines}
         ever_ran = {unit for unit in ever_ran if unit[1] not in (IMPORT, WHOLE)}
         self.graph = ObservedGraph(self.outlines, Modules(account.modules, sources), observed, ever_ran)
         self.fills = Fills(account, self.graph, self.unit, {self.unit(place) for place in tests if place})
@@ -200,7 +200,7 @@ class CaseDependencies:
             bits, page, bit = known[line]
             used |= bits
             ran[page] = ran.get(page, 0) | bit
-        return used, ran
+        return self.closures.shared(used), ran
 
     def _surroundings(self, item: Listed, fixtures: dict[str, list[Place]]) -> Bits:
         """What a case depends on through its classes and fixtures, as its neighbours mostly do."""
@@ -314,12 +314,4 @@ class CaseDependencies:
         return False
 
     def _ran_for_some_test(self, path: str, lines: list[int]) -> bool:
-        return not self._ever_ran.get(path, set()).isdisjoint(lines)
-
-    @cached_property
-    def _ever_ran(self) -> dict[str, set[int]]:
-        total: dict[str, set[int]] = defaultdict(set)
-        for activity in (*self.account.imports.values(), *(one.activity for one in self.account.watched.values())):
-            for path, lines in activity.ran.items():
-                total[path].update(lines)
-        return total
+        return not self.account.ran.get(path, set()).isdisjoint(lines)

@@ -3,25 +3,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
-from ponens.dependencies.beneath import CONSTRUCTORS, Calls, Stretch, last_name
+from ponens.dependencies.beneath import Stretch
+from ponens.dependencies.calls import CONSTRUCTORS, Calls, last_name, words
 from ponens.dependencies.graph import Node, Use
 from ponens.dependencies.inputs import BYTES, SOURCES
 from ponens.dependencies.observed import ObservedGraph
 from ponens.source.outline import IMPORT, Part, is_dunder
 from ponens.trace.store import Unit
-from pytest_ponens.journal import FIXTURE, Activity, Fill, Place, Watched
+from pytest_ponens.journal import FIXTURE, Activity, Fill, Lines, Place, Watched
 from pytest_ponens.record.account import Account
 
 _MANGLED = re.compile(r"\A_[^\W_]\w*?(?=__\w*[^\W_]\Z)")
 """What Python puts before a private name such as `__cache`."""
 _UNOBSERVED = (".", SOURCES)
-
-
-@cache
-def _is_set_up(unit: Unit) -> bool:
-    return bool(re.fullmatch(r"(set_?up|tear_?down)_?(module|class|method|function)?", last_name(unit), re.I))
+_SET_UP = re.compile(r"(set_?up|tear_?down)_?(module|class|method|function)?", re.I)
 
 
 class Fills:
@@ -32,18 +29,21 @@ class Fills:
         self._graph = graph
         self._unit = unit
         self._tests = tests
-        self._calls = Calls(graph)
+        ever_ran = set(map(unit, account.every_function()))
+        self._calls = Calls(graph, ever_ran)
         self._in_tests: dict[Unit, list[tuple[Watched, Fill]]] = defaultdict(list)
         for watched in account.watched.values():
             for fill in self._telling(watched.fills):
                 self._in_tests[self._root(fill.root)].append((watched, fill))
         self._at_import = self._by_root(account.import_fills)
         self._unwatched = self._by_root(account.unwatched_fills)
-        self._shares: dict[Unit, set[Unit]] = defaultdict(set)
-        for root, owners in account.shares.items():
-            self._shares[self._root(root)].update(map(self._root, owners))
+        self._shares: dict[Unit, list[Unit]] = defaultdict(list)
+        for root, owner in dict.fromkeys(account.shares):
+            self._shares[self._root(root)].append(self._root(owner))
         used = (places for watched in account.watched.values() for places in watched.fixtures.values())
-        self._fixtures = {unit(place) for places in used for place in places}
+        fixtures = {unit(place) for places in used for place in places}
+        self._called_by_pytest = tests | fixtures | {one for one in ever_ran if _SET_UP.fullmatch(last_name(one))}
+        self._units: dict[tuple[str, Lines], tuple[Unit, ...]] = {}
         self._stretches: dict[object, Stretch] = {}
         self._by_attribute: dict[str, list[Unit]] = defaultdict(list)
         self._unseen = {unit for unit, part in self._functions() if self._remembers_unseen(unit, part)}
@@ -123,18 +123,18 @@ class Fills:
 
     # What ran when.
 
-    def _ran(self, activities: Iterable[Activity]) -> Iterator[Unit]:
-        for activity in activities:
-            for path, lines in (*activity.ran.items(), *activity.besides.items()):
-                yield from (self._unit((path, line)) for line in lines)
+    def _units_of(self, functions: tuple[str, Lines]) -> tuple[Unit, ...]:
+        if functions not in self._units:
+            path, lines = functions
+            self._units[functions] = tuple([self._unit((path, line)) for line in lines])
+        return self._units[functions]
 
     def _stretch(self, *activities: Activity) -> Stretch:
         """The cases of a test often run the same functions, and then share one."""
         key = frozenset(item for one in activities for item in (*one.ran.items(), *one.besides.items()))
         if key not in self._stretches:
-            ran = set(self._ran(activities))
-            by_pytest = {unit for unit in ran if unit in self._tests or unit in self._fixtures or _is_set_up(unit)}
-            self._stretches[key] = Stretch(self._calls, ran, by_pytest)
+            ran = set().union(*map(self._units_of, key))
+            self._stretches[key] = Stretch(self._calls, ran, ran & self._called_by_pytest)
         return self._stretches[key]
 
     def _touching(self, root: Unit, names: set[str], stretch: Stretch) -> set[Unit]:
@@ -142,7 +142,7 @@ class Fills:
         if self._graph.part(*root).is_function and root in stretch.ran:
             # To name a function is to call it, not to fill its state.
             mentioned = names - {root[1]}
-        touching = {unit for unit in stretch.ran if last_name(unit) in names or self._calls.words(unit) & mentioned}
+        touching = self._calls.called(names, stretch.ran) | self._calls.mentioning(mentioned, stretch.ran)
         return (touching - self._tests) or touching
 
     def _storers(self, root: Unit, fill: Fill, stretch: Stretch) -> set[Unit]:
@@ -165,7 +165,7 @@ class Fills:
         # One that merely stores what it is given was given it by its caller.
         setters = {unit for unit in found if part(*unit).writes & names and not part(*unit).keeps_state}
         if setters := {unit for unit in setters if last_name(unit) not in CONSTRUCTORS}:
-            found |= {unit for unit in stretch.ran if not setters.isdisjoint(stretch.callees(unit))}
+            found |= stretch.callers(setters)
         return found
 
     def _fillers(self, root: Unit, fill: Fill, stretch: Stretch) -> set[Unit]:
@@ -179,7 +179,7 @@ class Fills:
             found.update(unit for unit in able if part(*unit).keeps_state or part(*unit).memoised)
         return found
 
-    def _nodes(self, root: Unit, ran: set[Unit], activity: Activity, use: Use) -> Iterator[Node]:
+    def _nodes(self, root: Unit, ran: tuple[Unit, ...], activity: Activity, use: Use) -> Iterator[Node]:
         yield from ((*unit, use) for unit in ran)
         opened = set().union(*(self._graph.observed.opened_by.get(unit, ()) for unit in ran))
         inputs = opened & (activity.inputs | activity.recalled)
@@ -187,7 +187,7 @@ class Fills:
             inputs.add(_UNOBSERVED)
         elif _UNOBSERVED in opened or activity.started:
             # What a child did cannot be traced to the function that started it.
-            yield from ((*unit, use) for unit in self._ran([activity]) if unit not in self._tests)
+            yield from ((*unit, use) for unit in self._stretch(activity).ran - self._tests)
             inputs |= activity.inputs
         self._note_files(root, inputs)
         yield from ((*unit, Use.ITSELF) for unit in inputs)
@@ -199,7 +199,7 @@ class Fills:
     # The three times at which state is filled.
 
     def _by_tests(self, root: Unit) -> Iterator[Node]:
-        beneath: dict[object, set[Unit]] = {}
+        beneath: dict[object, tuple[Unit, ...]] = {}
         for watched, fill in self._in_tests.get(root, ()):
             stretch = self._stretch(watched.activity, watched.teardown)
             if (key := (stretch, fill.names, fill.inner)) not in beneath:
@@ -210,20 +210,34 @@ class Fills:
                 yield from self._by_imports(root, fill)
 
     @cached_property
-    def _imports_mentioning(self) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = defaultdict(set)
+    def _imports_running(self) -> dict[Unit, list[str]]:
+        found: dict[Unit, list[str]] = defaultdict(list)
         for path, activity in self._account.imports.items():
             for unit in self._stretch(activity).ran:
-                for word in (last_name(unit), *self._calls.words(unit)):
-                    found[word].add(path)
-            for chain in self._graph.part(path, IMPORT).chains:
-                found[chain[0]].add(path)
+                found[unit].append(path)
         return found
+
+    @cached_property
+    def _imports_naming(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        for path in self._account.imports:
+            for chain in self._graph.part(path, IMPORT).chains:
+                found[chain[0]].append(path)
+        return found
+
+    @cached_property
+    def _ran_at_import(self) -> set[Unit]:
+        return set(self._imports_running)
+
+    def _imports_mentioning(self, names: set[str]) -> set[str]:
+        ran = self._ran_at_import
+        functions = self._calls.called(names, ran) | self._calls.mentioning(names, ran)
+        at_top = (self._imports_naming.get(name, ()) for name in names)
+        return set[str]().union(*map(self._imports_running.__getitem__, functions), *at_top)
 
     def _by_imports(self, root: Unit, fill: Fill) -> Iterator[Node]:
         names = set(fill.names)
-        paths = set().union(*(self._imports_mentioning.get(name, ()) for name in names))
-        for path in paths:
+        for path in self._imports_mentioning(names):
             activity, top = self._account.imports[path], self._graph.part(path, IMPORT)
             stretch = self._stretch(activity)
             fillers = self._fillers(root, fill, stretch)
@@ -257,13 +271,14 @@ class Fills:
 
     def _out_of_sight(self, root: Unit) -> Iterator[Node]:
         """A test that is not bound is not watched, so all that could have filled the state counts."""
+        part = self._graph.part
         for fill in self._unwatched.get(root, ()):
             fillers = {
                 root,
                 *(unit for name in (*fill.names, *fill.inner) for unit in self._able_to_fill.get(name, ())),
             }
             # A function that remembers may leave the storing to a container's method.
-            fillers.update(unit for unit in self._keeping_state if self._calls.words(unit).intersection(fill.names))
+            fillers.update(unit for unit in self._keeping_state if not words(part(*unit)).isdisjoint(fill.names))
             for unit in fillers:
                 self._note_files(root, self._graph.observed.opened_by.get(unit, ()))
                 yield *unit, Use.MAY_HAVE_RUN
