@@ -107,7 +107,7 @@ def _writing(path: Path) -> Iterator[None]:
         ) from None
 
 
-def write_atomic(path: Path, data: bytes) -> None:
+def write_atomic(path: Path, *pieces: bytes) -> None:
     """Replace `path` whole or not at all, keeping its mode and any symbolic link to it."""
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
@@ -115,13 +115,13 @@ def write_atomic(path: Path, data: bytes) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists() and not target.is_file():
             # Renaming over a device, such as /dev/stdout, would replace the device.
-            path.write_bytes(data)
+            path.write_bytes(b"".join(pieces))
             return
         try:
             with temporary.open("xb") as file:
                 if target.exists():
                     shutil.copymode(target, temporary)
-                file.write(data)
+                file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
             temporary.replace(target)

@@ -32,6 +32,8 @@ from pytest_ponens.settings import Settings
 
 JUNIT_PROPERTY = "requirement"
 _FAILURES = (Exception, SystemExit, pytest.fail.Exception)
+_NOTHING = Activity()
+"""What most teardowns come to. They share this one, which never changes."""
 
 
 @dataclass
@@ -96,7 +98,7 @@ class Worker:
             result = yield
         with self._guard:
             location = getattr(metafunc.module, "__file__", None) or ""
-            if activity != Activity() and (path := self._observer.source(location)):
+            if activity != _NOTHING and (path := self._observer.source(location)):
                 self._journal.add(Imported(path, metafunc.module.__name__, activity=activity))
         return result
 
@@ -245,6 +247,8 @@ class Worker:
         elif phase == "teardown":
             watched.fills = self._observer.state.fills(watched.activity.ran)
             watched.restored = self._observer.patches.restored(watched.replaced, watched.activity.ran)
+            if watched.teardown == _NOTHING:
+                watched.teardown = _NOTHING
 
     def _phase(self, item: pytest.Item, phase: str) -> Generator[None, Any, Any]:
         """The innermost wrapper sees an exception before any other can swallow it."""

@@ -1,6 +1,7 @@
 """Sets of keys as bit masks, which are cheap to join and to store."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 PAGE = 256
@@ -86,7 +87,7 @@ class BitLayout:
         self._starts: list[int] = []
         self._end = 0
         self._open: dict[str, tuple[list[str], int, int]] = {}
-        self._places: dict[tuple[str, str], int] = {}
+        self._places: dict[str, dict[str, int]] = defaultdict(dict)
         self._kept: dict[int, int] = {}
 
     def _new_page(self, path: str, room: int) -> tuple[list[str], int, int]:
@@ -101,17 +102,17 @@ class BitLayout:
         return page
 
     def _place(self, path: str, key: str) -> int:
-        if (place := self._places.get((path, key))) is None:
+        if (place := self._places[path].get(key)) is None:
             keys, start, room = self._open.get(path) or self._new_page(path, min(self._expected(path), PAGE))
             if len(keys) == room:
                 keys, start, room = self._new_page(path, min(2 * room, PAGE))
-            place = self._places[path, key] = start + len(keys)
+            place = self._places[path][key] = start + len(keys)
             keys.append(key)
         return place
 
     def adopt(self, path: str, keys: Sequence[str]) -> None:
         """Lay a page out as an earlier run did, so that what has not changed is stored as the same objects."""
-        if 0 < len(keys) <= PAGE and not any((path, key) in self._places for key in keys):
+        if 0 < len(keys) <= PAGE and self._places[path].keys().isdisjoint(keys):
             self._new_page(path, len(keys))
             for key in keys:
                 self._place(path, key)
@@ -137,7 +138,9 @@ class BitLayout:
         share = self._kept.setdefault
         if isinstance(bits, int):
             return share(bits, bits)
-        return _Shelf({book: share(some, some) for book, some in bits.books.items()})
+        for book, some in bits.books.items():
+            bits.books[book] = share(some, some)
+        return bits
 
     def mask(self, path: str, key: str) -> tuple[int, int]:
         """The key's page, and its bit there."""
@@ -146,7 +149,7 @@ class BitLayout:
         return page, 1 << place - self._starts[page]
 
     def has(self, bits: Bits, path: str, key: str) -> bool:
-        if (place := self._places.get((path, key))) is None:
+        if (place := self._places[path].get(key)) is None:
             return False
         return bool(_books(bits).get(place // _BOOK, 0) >> place % _BOOK & 1)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
 
-from ponens.dependencies.graph import Graph, Use
+from ponens.dependencies.graph import Graph
 from ponens.source.outline import STEP, Part, is_dunder
 from ponens.source.spelling import Chain
 from ponens.trace.store import Unit
@@ -144,7 +144,7 @@ class Calls:
             if (unit := pending.pop()) not in found:
                 found.add(unit)
                 if (part := self.graph.part(*unit)).is_data:
-                    pending += (node[:2] for node in self.graph.named(unit[0], part.chains, Use.HELD))
+                    pending += self.graph.parts_named(unit[0], part.chains)
         return found
 
     @staticmethod
@@ -184,14 +184,14 @@ class Calls:
             if (part := self.graph.part(*unit)).is_class and unit not in seen:
                 seen.add(unit)
                 yield from ((path, f"{key}.{name}") for name in part.members if is_dunder(name))
-                pending += (base[:2] for base in self.graph.named(path, part.bases, Use.HELD))
+                pending += self.graph.parts_named(path, part.bases)
 
     def named(self, unit: Unit) -> set[Unit]:
         """The functions and decorators that it names, and the special methods of the classes that it calls."""
         if unit not in self._named:
             part = self.graph.part(*unit)
-            named = {node[:2] for node in self.graph.named(unit[0], part.chains | part.header, Use.HELD, part)}
-            called = {node[:2] for node in self.graph.named(unit[0], self._called(part), Use.HELD, part)}
+            named = set(self.graph.parts_named(unit[0], part.chains | part.header, part))
+            called = set(self.graph.parts_named(unit[0], self._called(part), part))
             called.update(
                 one for name in self.methods(unit).intersection(part.calls) for one in self.graph.constants(name)
             )

@@ -16,6 +16,10 @@ class Closures(BitLayout):
         self._leaves: dict[Node, int] = {}
         """The place of each node that leads nowhere. As bits, each would take the memory of a whole set."""
 
+    def forget(self) -> None:
+        """Keep only the layout."""
+        self._done, self._leaves, self._kept = {}, {}, {}
+
     def of(self, nodes: Iterable[Node]) -> Masks:
         return self.paged(self.reach(nodes))
 

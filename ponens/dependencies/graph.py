@@ -75,7 +75,7 @@ class Graph:
         self._opaque: dict[Unit, bool] = {}
         self._stars: dict[str, list[str]] = {}
         self._suppliers: dict[str, dict[str, list[str]]] = {}
-        self._resolved: dict[tuple[str, Use], dict[Chain, list[Node]]] = defaultdict(dict)
+        self._resolved: dict[str, dict[Chain, tuple[Unit, ...]]] = defaultdict(dict)
         for path, found in outlines.items():
             if not found:
                 continue
@@ -283,7 +283,7 @@ class Graph:
         return self._opaque[path, key]
 
     def _is_plain_base(self, path: str, base: Chain) -> bool:
-        parts = [(at, name, self.part(at, name)) for at, name, _ in self.named(path, [base], _HELD)]
+        parts = [(at, name, self.part(at, name)) for at, name in self.parts_named(path, [base])]
         if any(part.is_data or part.is_function for _, _, part in parts):
             return False
         if classes := [(at, name) for at, name, part in parts if part.is_class]:
@@ -326,21 +326,24 @@ class Graph:
         return self._suppliers[path]
 
     def named(self, path: str, chains: Iterable[Chain], use: Use, scope: Part = _ABSENT) -> list[Node]:
+        return [(at, key, use) for at, key in self.parts_named(path, chains, scope)]
+
+    def parts_named(self, path: str, chains: Iterable[Chain], scope: Part = _ABSENT) -> list[Unit]:
         """The parts that dotted names lead to, through any number of project imports."""
-        known = self._resolved[path, use]
-        found: list[Node] = []
+        known = self._resolved[path]
+        found: list[Unit] = []
         for chain in chains:
             if chain not in known:
-                known[chain] = self._resolve(path, chain, use)
+                known[chain] = self._resolve(path, chain)
             found += known[chain]
             if scope.imports:
                 for source, rest in self._through(path, chain, scope):
-                    found += self.named(source, [rest], use)
+                    found += self.parts_named(source, [rest])
         return found
 
-    def _resolve(self, path: str, chain: Chain, use: Use) -> list[Node]:
+    def _resolve(self, path: str, chain: Chain) -> tuple[Unit, ...]:
         pending, seen = [(path, chain)], set()
-        found: list[Node] = []
+        found: list[Unit] = []
         while pending:
             step = at, chain = pending.pop()
             if step in seen or len(chain) > 32:
@@ -348,10 +351,10 @@ class Graph:
             seen.add(step)
             if not chain:
                 # The module itself is handed on, so any of its names may be read.
-                found.append((at, NAMES, use))
+                found.append((at, NAMES))
                 continue
             key, part = chain[0], self.part(at, chain[0])
-            found.append((at, key, use))
+            found.append((at, key))
             if part is _ABSENT:
                 pending += [(source, chain) for source in self._starred(at).get(key, ())]
             elif part.imports and not part.is_function:
@@ -360,10 +363,10 @@ class Graph:
                 continue
             for name in chain[1:]:
                 key = f"{key}.{name}"
-                found.append((at, key, use))
+                found.append((at, key))
                 if not self.part(at, key).is_class:
                     break
-        return found
+        return tuple(found)
 
     def _through(self, path: str, chain: Chain, part: Part) -> Iterator[tuple[str, Chain]]:
         """Where the rest of a dotted name is looked up, if `part` imports its first word."""

@@ -108,7 +108,7 @@ class ObservedGraph(Graph):
 
     def _states_named(self, path: str, part: Part, use: Use) -> list[Node]:
         found: list[Node] = []
-        for at, name, _ in self.named(path, part.chains, Use.NAMED, part):
+        for at, name in self.parts_named(path, part.chains, part):
             if name == NAMES and not part.reflects:
                 continue  # Whoever gets the module names what it takes from it.
             # Adding to a registry takes nothing out of it.

@@ -6,13 +6,12 @@ about a module as a whole.
 """
 
 from bisect import bisect_right
+from typing import Any
 
 import msgspec
 
 from ponens.files import digest
-from ponens.source.spelling import (
-    Chain,
-)
+from ponens.source.spelling import Chain
 
 IMPORT = "<import>"
 WHOLE = "<whole>"
@@ -79,7 +78,17 @@ class Part(msgspec.Struct, omit_defaults=True):
 
 
 _SETS = ("chains", "header", "attributes", "handed_on", "writes", "imports", "counts")
-_EMPTY: frozenset[str] = frozenset()
+_SEQUENCES = ("calls", "of_values", "stores", "members", "bases", "derived")
+
+
+class Shared(dict[Any, Any]):
+    """Gives the same object for all equal names, and for all equal tuples and frozen sets of them."""
+
+    def __missing__(self, value: Any) -> Any:
+        if type(value) is not str:
+            value = type(value)(map(self.__getitem__, value))
+        self[value] = value
+        return value
 
 
 class Outline(msgspec.Struct):
@@ -92,12 +101,16 @@ class Outline(msgspec.Struct):
     owners: list[str]
     """The part that each stretch of lines, from its entry in `starts`, belongs to."""
 
-    def freeze(self) -> None:
-        """Once it is built and stored. Most of its sets are empty, and sharing one saves half of its memory."""
+    def freeze(self, shared: Shared) -> None:
+        """Once it is built and stored. Parts say much the same, and sharing that saves most of their memory."""
+        self.parts = {shared[key]: part for key, part in self.parts.items()}
+        self.symbols = {shared[name]: lines for name, lines in self.symbols.items()}
+        self.owners = list(map(shared.__getitem__, self.owners))
         for part in self.parts.values():
             for name in _SETS:
-                if not getattr(part, name):
-                    setattr(part, name, _EMPTY)
+                setattr(part, name, shared[frozenset(getattr(part, name))])
+            for name in _SEQUENCES:
+                setattr(part, name, shared[tuple(getattr(part, name))])
 
     def owner(self, line: int) -> str:
         return self.owners[bisect_right(self.starts, line) - 1]

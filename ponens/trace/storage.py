@@ -70,30 +70,34 @@ def _indented(value: Json) -> bytes:
     return (json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode("utf-8", "backslashreplace")
 
 
-def encode(trace: Json) -> bytes:
+def _pieces(trace: Json) -> list[bytes]:
     """Indented JSON. Stored objects come last, sorted and one to a line, so a diff shows whole objects."""
     section = trace.get(KEY)
     if not section or not section.get("objects"):
-        return _indented(trace)
+        return [_indented(trace)]
     others = {key: value for key, value in section.items() if key != "objects"}
     shell: Json = {key: value for key, value in trace.items() if key != KEY} | {KEY: others | {"objects": {}}}
     head, _, tail = _indented(shell).rpartition(b"{}")
     objects = section["objects"]
-    lines = b",\n".join([b'      "%b": %b' % (name.encode(), spelled(objects[name])) for name in sorted(objects)])
-    return b"%b{\n%b\n    }%b" % (head, lines, tail)
+    lines = [b'      "%b": %b,\n' % (name.encode(), spelled(objects[name])) for name in sorted(objects)]
+    return [head + b"{\n", *lines[:-1], lines[-1].removesuffix(b",\n") + b"\n    }" + tail]
+
+
+def encode(trace: Json) -> bytes:
+    return b"".join(_pieces(trace))
 
 
 def write_trace(trace: Json, path: Path, timestamp: str | None = None) -> None:
     """Save while already holding the lock."""
     try:
-        data = encode(trace | {"timestamp": timestamp or utc_now()})
+        pieces = _pieces(trace | {"timestamp": timestamp or utc_now()})
     except (TypeError, ValueError, RecursionError) as error:
         raise PonensError(f"{path}: cannot be written as JSON: {error}", _KEPT) from None
     # What could not be read again must not replace what can.
-    if len(data) > MAX_JSON_BYTES or b"\n" + b"  " * (MAX_DEPTH + 1) in data:
+    if sum(map(len, pieces)) > MAX_JSON_BYTES or b"\n" + b"  " * (MAX_DEPTH + 1) in pieces[0]:
         limits = f"{MAX_JSON_BYTES // 2**20} MiB or {MAX_DEPTH} levels"
         raise PonensError(f"{path}: would be past the limit of {limits}", _KEPT)
-    write_atomic(path, data)
+    write_atomic(path, *pieces)
 
 
 def save_trace(trace: Json, path: str | os.PathLike[str]) -> None:

@@ -24,7 +24,7 @@ from ponens.dependencies.inputs import BYTES, CONFIGURATION, GLOB, LISTING, SOUR
 from ponens.files import digest, digest_of
 from ponens.source.builder import outline
 from ponens.source.contracts import CONTRACTS, contracts_digest
-from ponens.source.outline import EXISTS, IMPORT, Outline
+from ponens.source.outline import EXISTS, IMPORT, Outline, Shared
 from ponens.workspace.project import Project
 
 _BLOCK = 2**20
@@ -86,6 +86,7 @@ class Inputs:
         self._cache = cache
         self._raw: dict[str, str] = {}
         self._outlines: dict[tuple[str, bool], Outline | None] = {}
+        self._shared = Shared()
 
     def _location(self, path: str) -> Path | None:
         self.consulted.add(path)
@@ -122,7 +123,7 @@ class Inputs:
         if (path, test_side) not in self._outlines:
             found = self._outlines[path, test_side] = self._outline(path, test_side)
             if found:
-                found.freeze()
+                found.freeze(self._shared)
         return self._outlines[path, test_side]
 
     @cached_property

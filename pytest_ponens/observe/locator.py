@@ -22,7 +22,10 @@ class Locator:
         self._tracked = project.tracked
         self._files = project.files
         self._top = real.os.path.join(project.top, "")
-        self._standard = real.os.path.join(real.os.path.realpath(sysconfig.get_path("stdlib")), "")
+        installed = sysconfig.get_paths()
+        self._standard = real.os.path.join(real.os.path.realpath(installed["stdlib"]), "")
+        self._installed = installed["stdlib"], installed["purelib"]
+        self._folders: dict[str, str] = {}
         self._importable = {
             name: path
             for name, path in import_names(self._files).items()
@@ -54,7 +57,19 @@ class Locator:
 
     def inside(self, location: str) -> str | None:
         """The relative path of anything in the project's folders, whether or not it exists."""
-        actual = self._as_listed(real.os.path.realpath(location))
+        return self._path_of(real.os.path.realpath(location))
+
+    def _actual_source(self, location: str) -> str:
+        """As `realpath`, which would look at every folder above each of a library's modules again."""
+        folder, name = real.os.path.split(location)
+        if not folder.startswith(self._installed) or real.os.path.islink(location):
+            return real.os.path.realpath(location)
+        if folder not in self._folders:
+            self._folders[folder] = real.os.path.realpath(folder)
+        return real.os.path.join(self._folders[folder], name)
+
+    def _path_of(self, actual: str) -> str | None:
+        actual = self._as_listed(actual)
         if folder := next((folder for folder in self._copied if actual.startswith(folder)), None):
             return self._copied[folder] + actual[len(folder) :].replace(real.os.sep, "/")
         if not (actual + real.os.sep).startswith(self._top):
@@ -79,7 +94,7 @@ class Locator:
     def source(self, location: str) -> str | None:
         if not location.endswith(".py"):
             return None
-        path = self._known.get(location) or self.inside(location)
+        path = self._known.get(location) or self._path_of(self._actual_source(location))
         if path not in self._files:
             return None
         return path

@@ -16,6 +16,8 @@ from pytest_ponens.observe.strays import strays
 
 _GROUP_SIZE = 24
 """How many modules are compared in one step."""
+_RESTLESS = 3
+"""A module that has changed this often is compared by itself, and no longer upsets its group."""
 
 
 def _attributes_of(holders: Iterable[Holder]) -> Names:
@@ -48,6 +50,7 @@ class _Scope:
         self.names = Holder(namespace, "class", ())
         self.roots: dict[str, _StateRoot] = {}
         self.snapshot = snapshot_of(())
+        self.times_changed = 0
 
     def holders(self) -> Iterator[Holder]:
         return chain([self.names], *(root.holders for root in self.roots.values()))
@@ -67,7 +70,7 @@ class _ScopeGroup:
         scopes = list(self.scopes.values())
         changed = [scope for scope in scopes if scope.snapshot.has_changed()]
         self.snapshot = None
-        if not changed:
+        if len(scopes) > 1 and not changed:
             # While its scopes keep changing, comparing them one by one is cheaper than making this anew.
             self.snapshot = snapshot_of(holder for scope in scopes for holder in scope.holders())
         return changed
@@ -99,8 +102,15 @@ class StateWatcher:
             group.snapshot = None
         if not self._groups or len(self._groups[-1].scopes) == _GROUP_SIZE:
             self._groups.append(_ScopeGroup())
-        group = self._places[path] = self._groups[-1]
-        group.scopes[path], group.snapshot = self._scope(path, namespace), None
+        self._join(self._groups[-1], self._scope(path, namespace))
+
+    def _join(self, group: _ScopeGroup, scope: _Scope) -> None:
+        self._places[scope.path], group.scopes[scope.path], group.snapshot = group, scope, None
+
+    def _set_apart(self, scope: _Scope) -> None:
+        if self._places[scope.path].scopes.pop(scope.path, None):
+            self._groups.insert(0, _ScopeGroup())
+            self._join(self._groups[0], scope)
 
     def holds_tests(self, path: str) -> None:
         """From now on, look at this module only after its code has run."""
@@ -225,7 +235,11 @@ class StateWatcher:
             test_modules = self._test_modules
         scopes = [self._test_modules[path] for path in test_modules if path in self._test_modules]
         scopes = [scope for scope in (*scopes, *self._fixtures.values()) if scope.snapshot.has_changed()]
-        scopes += (scope for group in self._groups for scope in group.changed())
+        for scope in [scope for group in self._groups if group.scopes for scope in group.changed()]:
+            scopes.append(scope)
+            scope.times_changed += 1
+            if scope.times_changed == _RESTLESS:
+                self._set_apart(scope)
         return [fill for scope in scopes for fill in self._fills(scope)]
 
     def report_strays(self) -> None:

@@ -242,14 +242,15 @@ class CaseMaker:
             for draft in drafts:
                 if draft.blind:
                     draft.fallback = (dependencies.everything,)
+        tests = [self._test(store, drafts) for drafts in by_test.values()]
+        dependencies.close()
         writer = DependencyWriter(
             store, dependencies.closures, self._inputs, dependencies.test_side, dependencies.files.unstable
         )
         put = partial(dependencies.imports.store, writer.put)
         shared: dict[int, str] = {}
         cases: dict[str, Case] = {}
-        for drafts in by_test.values():
-            test = self._test(store, drafts)
+        for test, drafts in zip(tests, by_test.values(), strict=True):
             for draft in drafts:
                 stored = []
                 if draft.used is not None:

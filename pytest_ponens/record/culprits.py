@@ -4,7 +4,7 @@ import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 from ponens.dependencies.bits import Bits
 from ponens.redaction import Redactor
@@ -21,7 +21,9 @@ class Culprits:
         self._redactor = redactor
         self._culprits: dict[str, tuple[str, int, str] | None] = {}
         # What the product changes stays changed, so each later case asks about it again.
-        self._is_patch = cache(self._comes_from_tests)
+        self._is_patch: dict[tuple[Replaced, bool], bool] = {}
+        self._asked: object = None
+        self._answer: list[Replaced] = []
 
     @cached_property
     def _mentions(self) -> dict[tuple[bool, str], set[str]]:
@@ -86,12 +88,20 @@ class Culprits:
             self._culprits[name] = next(lines, None)
         return self._culprits[name]
 
+    def _patches(self, watched: Watched) -> list[Replaced]:
+        if (asked := (watched.replaced, watched.restored)) != self._asked:
+            changes = [(one, one.unit not in watched.restored) for one in watched.replaced]
+            for change in set(changes).difference(self._is_patch):
+                self._is_patch[change] = self._comes_from_tests(*change)
+            patches = (change[0] for change in changes if self._is_patch[change])
+            self._asked, self._answer = asked, sorted(patches, key=lambda one: one.unit)
+        return self._answer
+
     def of(self, watched: Watched | None, used: list[Bits]) -> Iterator[Patch]:
         """`used` is what the case depends on."""
         if watched is None:
             return
-        patches = (one for one in watched.replaced if self._is_patch(one, one.unit not in watched.restored))
-        for replaced in sorted(patches, key=lambda one: one.unit):
+        for replaced in self._patches(watched):
             if self._is_used(replaced.unit, used):
                 culprit = self._culprit(replaced.unit[1].rpartition(".")[2]) or (None, None, None)
                 yield Patch(replaced.unit, replaced.value, replaced.unit not in watched.restored, *culprit)

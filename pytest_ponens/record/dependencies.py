@@ -3,7 +3,8 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import starmap
 
 from ponens.bindings.model import Requirement
 from ponens.dependencies.attributes import Attributes
@@ -87,13 +88,19 @@ class CaseDependencies:
         self._lay_out(earlier)
         self._attributes = Attributes(self.graph, self.closures)
         self.imports = SharedImports(self.closures, self._attributes, account.imports)
-        self._in_files: dict[tuple[str, Lines], tuple[Bits, Masks]] = {}
+        # Cases run the same functions of a file as their neighbours.
+        self._in_files = lru_cache(512)(self._in_file)
         self._functions: dict[str, dict[int, tuple[Bits, int, int]]] = defaultdict(dict)
         self._fixtures: dict[object, Bits] = {}
         self._caches: dict[Place, set[Unit]] = {}
         self._large: dict[Place, list[Bits]] = {}
         self._ambient: dict[str, Bits] = {}
         self._declared: dict[str, Bits] = {}
+
+    def close(self) -> None:
+        """Nothing more will be followed. Storing the results then reuses the memory that finding them took."""
+        del self.graph.state, self.fills, self._in_files, self._functions
+        self.closures.forget()
 
     def _opened_by(self, tests: set[Place | None]) -> dict[Unit, set[Unit]]:
         found: dict[Unit, set[Unit]] = {}
@@ -200,7 +207,7 @@ class CaseDependencies:
             bits, page, bit = known[line]
             used |= bits
             ran[page] = ran.get(page, 0) | bit
-        return self.closures.shared(used), ran
+        return used, ran
 
     def _surroundings(self, item: Listed, fixtures: dict[str, list[Place]]) -> Bits:
         """What a case depends on through its classes and fixtures, as its neighbours mostly do."""
@@ -242,12 +249,9 @@ class CaseDependencies:
         ran: Masks = {}
         for activity in (watched.activity, watched.teardown):
             nodes += self._other_nodes(activity, Use.RAN_IN_TEST)
-            for key in activity.ran.items():
-                # Many cases run the same functions of a file.
-                if (known := self._in_files.get(key)) is None:
-                    known = self._in_files[key] = self._in_file(*key)
-                used |= known[0]
-                for page, mask in known[1].items():
+            for bits, masks in starmap(self._in_files, activity.ran.items()):
+                used |= bits
+                for page, mask in masks.items():
                     if page in ran:
                         ran[page] |= mask
                     else:
@@ -255,7 +259,7 @@ class CaseDependencies:
         return self._resolved(item, used | self.closures.reach(nodes)), ran
 
     def _resolved(self, item: Listed, bits: Bits) -> Bits:
-        return self._attributes.resolved(bits, self.ambient(item.path))
+        return self.closures.shared(self._attributes.resolved(bits, self.ambient(item.path)))
 
     def has(self, masks: Iterable[Bits], path: str, key: str) -> bool:
         return any(self.closures.has(one, path, key) for one in masks)
@@ -277,7 +281,7 @@ class CaseDependencies:
         if place not in self._caches:
             path, key = self.unit(place)
             part = self.graph.part(path, key)
-            named = {node[:2] for node in self.graph.named(path, part.chains, Use.NAMED, part)}
+            named = self.graph.parts_named(path, part.chains, part)
             methods = (self._memoised_methods.get(name, ()) for name in part.attributes)
             self._caches[place] = {unit for unit in named if self.graph.part(*unit).memoised}.union(*methods)
         return self._caches[place]

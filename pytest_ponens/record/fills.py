@@ -173,7 +173,7 @@ class Fills:
         part, found = self._graph.part, self._storers(root, fill, stretch)
         if part(*root).is_data:
             # As in `fast = cache(slow)`.
-            found |= {node[:2] for node in self._graph.named(root[0], part(*root).chains, Use.HELD)} & stretch.ran
+            found |= stretch.ran.intersection(self._graph.parts_named(root[0], part(*root).chains))
         for name in set(fill.inner).difference(fill.names):
             able = stretch.ran.intersection(self._able_to_fill.get(name, ()))
             found.update(unit for unit in able if part(*unit).keeps_state or part(*unit).memoised)
@@ -181,7 +181,7 @@ class Fills:
 
     def _nodes(self, root: Unit, ran: tuple[Unit, ...], activity: Activity, use: Use) -> Iterator[Node]:
         yield from ((*unit, use) for unit in ran)
-        opened = set().union(*(self._graph.observed.opened_by.get(unit, ()) for unit in ran))
+        opened = set[Unit]().union(*filter(None, map(self._graph.observed.opened_by.get, ran)))
         inputs = opened & (activity.inputs | activity.recalled)
         if activity.blind:
             inputs.add(_UNOBSERVED)
@@ -244,14 +244,11 @@ class Fills:
             yield from self._nodes(root, stretch.beneath(fillers), activity, Use.RAN_AT_IMPORT)
             # A registry holds what the top level of that module gave it.
             is_given = any(self._graph.part(*unit).writes & names for unit in fillers) and not self._is_cache(root)
-            if is_given or (self._graph.part(*root).is_data and root in self._named_at_top(path, top)):
+            if is_given or (self._graph.part(*root).is_data and root in self._graph.parts_named(path, top.chains)):
                 yield path, IMPORT, Use.RAN
 
     def _is_cache(self, root: Unit) -> bool:
         return self._graph.part(*root).is_function
-
-    def _named_at_top(self, path: str, top: Part) -> set[Unit]:
-        return {node[:2] for node in self._graph.named(path, top.chains, Use.HELD)}
 
     @cached_property
     def _able_to_fill(self) -> dict[str, list[Unit]]:
