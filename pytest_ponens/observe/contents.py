@@ -1,7 +1,7 @@
 """Walking from a module-level name to the mutable objects behind it, without running any of their code."""
 
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, Literal
@@ -51,6 +51,17 @@ class _Kind:
     """Their class may have state of its own."""
     has_dict: bool = False
     slots: Names = ()
+
+
+@dataclass(slots=True)
+class Visit:
+    """What looking inside one object found."""
+
+    value: object
+    """Kept alive, so that no other object gets its address."""
+    names: Names
+    holders: list[Holder]
+    found: _Found
 
 
 def package_of_type(kind: type) -> str:
@@ -121,29 +132,44 @@ class Walker:
         """By address, as a metaclass may define how its classes hash."""
         self._alive: dict[int, ref[type]] = {}
 
-    def _learn(self, kind: type) -> None:
-        # A class that a test made must be free to go, and another may then get its address.
-        key, kinds = address_of(kind), self._kinds
-        self._alive[key] = ref(kind, lambda _: kinds.pop(key, None))
-        kinds[key] = _kind_of(kind)
+    def _kind_to_enter(self, value: object) -> _Kind | None:
+        key, kinds = address_of(type(value)), self._kinds
+        if key not in kinds:
+            # A class that a test made must be free to go, and another may then get its address.
+            self._alive[key] = ref(type(value), lambda _: kinds.pop(key, None))
+            kinds[key] = _kind_of(type(value))
+        kind = kinds[key]
+        if kind and kind.unnamed in ("function", "tuple") and is_stateless(value):
+            return None
+        return kind
 
-    def walk(self, start: object, names: Names, enter: Callable[[object], bool]) -> list[Holder]:
-        holders: list[Holder] = []
+    def walk(
+        self, start: object, names: Names, enter: Callable[[object], bool], unchanged: Mapping[int, Visit]
+    ) -> dict[int, Visit]:
+        """By address, the objects that were entered, nearest first. `unchanged` has those of an earlier walk."""
+        visits: dict[int, Visit] = {}
         found: _Found = [(start, names)]
-        kinds, budget = self._kinds, _MOST_OBJECTS
         for value, names in found:
-            if (key := address_of(type(value))) not in kinds:
-                self._learn(type(value))
-            kind = kinds[key]
-            if kind is None or (kind.unnamed in ("function", "tuple") and is_stateless(value)) or not enter(value):
-                continue
-            if kind.unnamed == "class":
-                found += _in_class(value, names, holders)
+            key = address_of(value)
+            if (visit := unchanged.get(key)) and visit.names == names:
+                if not enter(value):
+                    continue
+            elif (kind := self._kind_to_enter(value)) and enter(value):
+                visit = _visit(value, kind, names)
             else:
-                found += _in_instance(value, kind, names, holders)
-            if not (budget := budget - 1):
+                continue
+            visits[key] = visit
+            found += visit.found
+            if len(visits) == _MOST_OBJECTS:
                 break
-        return holders
+        return visits
+
+
+def _visit(value: Any, kind: _Kind, names: Names) -> Visit:
+    holders: list[Holder] = []
+    if kind.unnamed == "class":
+        return Visit(value, names, holders, _in_class(value, names, holders))
+    return Visit(value, names, holders, _in_instance(value, kind, names, holders))
 
 
 def _in_class(value: type, names: Names, holders: list[Holder]) -> _Found:

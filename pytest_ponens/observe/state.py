@@ -9,7 +9,7 @@ from ponens.source.outline import is_dunder
 from ponens.trace.store import Unit
 from pytest_ponens.compat import address_of
 from pytest_ponens.journal import Fill, Journal, Shares, Strays
-from pytest_ponens.observe.contents import Walker, is_stateless
+from pytest_ponens.observe.contents import Visit, Walker, is_stateless
 from pytest_ponens.observe.holders import ATTRIBUTES, Holder, Names, snapshot_of
 from pytest_ponens.observe.snapshots import Snapshot
 from pytest_ponens.observe.strays import strays
@@ -32,7 +32,7 @@ def _attributes_of(holders: Iterable[Holder]) -> Names:
 class _StateRoot:
     """A module-level name, or a shared fixture, and the objects that were first reached from it."""
 
-    __slots__ = ("claimed", "holders", "snapshot", "unit", "value")
+    __slots__ = ("claimed", "holders", "snapshot", "unit", "value", "visits")
 
     def __init__(self, unit: Unit, value: object) -> None:
         self.unit = unit
@@ -40,6 +40,8 @@ class _StateRoot:
         self.holders: list[Holder] = []
         self.claimed: dict[int, object] = {}
         self.snapshot: Snapshot | None = None
+        self.visits: dict[int, Visit] = {}
+        """Kept only once it has changed, as it is then likely to be walked again."""
 
 
 class _Scope:
@@ -145,7 +147,7 @@ class StateWatcher:
                 self._classes.setdefault(address_of(value), root.unit)
             roots.append(root)
         for root in roots:
-            self._walk(root)
+            self._walk(root, {})
             if root.claimed:
                 scope.roots[root.unit[1]] = root
 
@@ -163,7 +165,7 @@ class StateWatcher:
         for root in scope.roots.values():
             self._release_root(root)
 
-    def _walk(self, root: _StateRoot) -> None:
+    def _walk(self, root: _StateRoot, unchanged: dict[int, Visit]) -> dict[int, Visit]:
         def enter(value: object) -> bool:
             key = address_of(value)
             if owner := self._owners.get(key):
@@ -180,7 +182,9 @@ class StateWatcher:
         names: Names = ()
         if not issubclass(type(root.value), type):
             names = (root.unit[1],)
-        root.holders = self._walker.walk(root.value, names, enter)
+        visits = self._walker.walk(root.value, names, enter, unchanged)
+        root.holders = [holder for visit in visits.values() for holder in visit.holders]
+        return visits
 
     def _share(self, unit: Unit, owner: Unit | None) -> None:
         if owner and owner != unit and (unit, owner) not in self._shares:
@@ -209,6 +213,13 @@ class StateWatcher:
                 inner = _attributes_of(scope.roots[name].holders)
             yield Fill((scope.path, name), (name,), inner)
 
+    def _walk_again(self, root: _StateRoot, changes: dict[Holder, list[Names]]) -> list[Fill]:
+        known = {address_of(holder.value) for holder in root.holders}
+        is_unchanged = changes.keys().isdisjoint
+        root.visits = self._walk(root, {key: one for key, one in root.visits.items() if is_unchanged(one.holders)})
+        inner = _attributes_of(holder for holder in root.holders if address_of(holder.value) not in known)
+        return [Fill(root.unit, names, inner) for names in sorted(set().union(*changes.values()))]
+
     def _fills(self, scope: _Scope) -> Iterator[Fill]:
         # A cache that merely reorders its entries needs no new walk.
         is_stale = False
@@ -218,13 +229,9 @@ class StateWatcher:
         for root in scope.roots.values():
             if root.snapshot and not root.snapshot.has_changed():
                 continue
-            before = root.holders
-            if changes := [gains for gains in map(Holder.changes, before) if gains is not None]:
-                self._walk(root)
+            if changes := {one: gains for one in root.holders if (gains := one.changes()) is not None}:
+                yield from self._walk_again(root, changes)
                 is_stale = True
-                known = {address_of(holder.value) for holder in before}
-                inner = _attributes_of(holder for holder in root.holders if address_of(holder.value) not in known)
-                yield from (Fill(root.unit, names, inner) for names in sorted(set().union(*changes)))
             root.snapshot = root.snapshot or snapshot_of(root.holders)
         if is_stale:
             self._settle(scope)
