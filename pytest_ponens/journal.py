@@ -164,6 +164,8 @@ class Fill(msgspec.Struct, frozen=True):
     names: tuple[str, ...]
     inner: tuple[str, ...] = ()
     """The attributes of the objects that it gained, which other code may have filled in turn."""
+    aliases: tuple[tuple[str, ...], ...] = ()
+    """Like `names`, from other roots that lead to the same place."""
 
 
 class FilledOutsideTests(JournalEntry):

@@ -144,7 +144,7 @@ class Walker:
         return kind
 
     def walk(
-        self, start: object, names: Names, enter: Callable[[object], bool], unchanged: Mapping[int, Visit]
+        self, start: object, names: Names, enter: Callable[[object, Names], bool], unchanged: Mapping[int, Visit]
     ) -> dict[int, Visit]:
         """By address, the objects that were entered, nearest first. `unchanged` has those of an earlier walk."""
         visits: dict[int, Visit] = {}
@@ -152,9 +152,9 @@ class Walker:
         for value, names in found:
             key = address_of(value)
             if (visit := unchanged.get(key)) and visit.names == names:
-                if not enter(value):
+                if not enter(value, names):
                     continue
-            elif (kind := self._kind_to_enter(value)) and enter(value):
+            elif (kind := self._kind_to_enter(value)) and enter(value, names):
                 visit = _visit(value, kind, names)
             else:
                 continue

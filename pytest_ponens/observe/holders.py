@@ -41,13 +41,15 @@ class Holder:
         return len(self.value)
 
     def changes(self) -> list[Names] | None:
-        """The names that lead to each new thing that it holds, or None if it has neither gained nor lost any.
+        """The names that lead to each new thing that it holds, or None if it needs no new walk.
 
         Losing members remembers nothing, but this would keep them alive. Reordering them is no change.
         """
         before, now = self.before, self._members()
         if self.way == "large":
-            return [self.names] if now > before else None
+            if now == before:
+                return None
+            return [self.names] if now > before else []
         if self.way in _BY_NAME:
             new = [name for name, value in now.items() if before.get(name, self) is not value and type(name) is str]
             # Python itself adds such names as `__slotnames__`.
@@ -56,7 +58,7 @@ class Holder:
             return None
         else:
             gains = [self.names] if self._has_gained(now) else []
-        if gains or len(now) < len(before):
+        if gains or len(now) != len(before):
             return gains
         return None
 

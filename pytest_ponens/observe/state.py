@@ -9,8 +9,9 @@ from ponens.source.outline import is_dunder
 from ponens.trace.store import Unit
 from pytest_ponens.compat import address_of
 from pytest_ponens.journal import Fill, Journal, Shares, Strays
-from pytest_ponens.observe.contents import Visit, Walker, is_stateless
-from pytest_ponens.observe.holders import ATTRIBUTES, Holder, Names, snapshot_of
+from pytest_ponens.observe.contents import is_stateless
+from pytest_ponens.observe.holders import Holder, Names, snapshot_of
+from pytest_ponens.observe.roots import Owners, StateRoot, attributes_of
 from pytest_ponens.observe.snapshots import Snapshot
 from pytest_ponens.observe.strays import strays
 
@@ -20,37 +21,13 @@ _RESTLESS = 3
 """A module that has changed this often is compared by itself, and no longer upsets its group."""
 
 
-def _attributes_of(holders: Iterable[Holder]) -> Names:
-    found: set[str] = set()
-    for holder in holders:
-        found.update(holder.names)
-        if holder.way in ATTRIBUTES:
-            found.update(name for name in holder.before if type(name) is str)
-    return tuple(sorted(found))
-
-
-class _StateRoot:
-    """A module-level name, or a shared fixture, and the objects that were first reached from it."""
-
-    __slots__ = ("claimed", "holders", "snapshot", "unit", "value", "visits")
-
-    def __init__(self, unit: Unit, value: object) -> None:
-        self.unit = unit
-        self.value = value
-        self.holders: list[Holder] = []
-        self.claimed: dict[int, object] = {}
-        self.snapshot: Snapshot | None = None
-        self.visits: dict[int, Visit] = {}
-        """Kept only once it has changed, as it is then likely to be walked again."""
-
-
 class _Scope:
     """The roots of one module. A fixture has a scope of its own, with one name."""
 
     def __init__(self, path: str, namespace: dict[str, Any]) -> None:
         self.path = path
         self.names = Holder(namespace, "class", ())
-        self.roots: dict[str, _StateRoot] = {}
+        self.roots: dict[str, StateRoot] = {}
         self.snapshot = snapshot_of(())
         self.times_changed = 0
 
@@ -62,7 +39,7 @@ class _ScopeGroup:
     """Some scopes that are compared together, since most tests change none of them."""
 
     def __init__(self) -> None:
-        self.scopes: dict[object, _Scope] = {}
+        self.scopes: dict[str, _Scope] = {}
         self.snapshot: Snapshot | None = None
 
     def changed(self) -> list[_Scope]:
@@ -79,20 +56,18 @@ class _ScopeGroup:
 
 
 class StateWatcher:
-    """Each object is watched for the first root that reaches it. A later root is noted as sharing that one's state."""
+    """Keeps the roots of every project module and shared fixture, and finds those that have changed."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._walker = Walker()
-        self._owners: dict[int, _StateRoot] = {}
-        self._classes: dict[int, Unit] = {}
+        self._owners = Owners()
         self._module_names: set[object] = set()
         self._groups: list[_ScopeGroup] = []
         self._places: dict[str, _ScopeGroup] = {}
         self._test_modules: dict[str, _Scope] = {}
         self._fixtures: dict[object, _Scope] = {}
-        self._shares: set[tuple[Unit, Unit]] = set()
-        self._new_shares: list[tuple[Unit, Unit]] = []
+        self._found: list[Fill] = []
+        """Since `fills` was last called."""
 
     # What is watched.
 
@@ -100,8 +75,8 @@ class StateWatcher:
         """A module whose import has just ended."""
         self._module_names.add(namespace.get("__name__"))
         if group := self._places.pop(path, None):
-            self._release(group.scopes.pop(path))
             group.snapshot = None
+            self._release(group.scopes.pop(path))
         if not self._groups or len(self._groups[-1].scopes) == _GROUP_SIZE:
             self._groups.append(_ScopeGroup())
         self._join(self._groups[-1], self._scope(path, namespace))
@@ -141,98 +116,81 @@ class StateWatcher:
                 continue
             if type(value) is FunctionType and name.startswith("test") and not value.__closure__:
                 continue
-            root = _StateRoot((scope.path, name), value)
+            root = StateRoot((scope.path, name), value)
             if issubclass(type(value), type) and vars(value).get("__module__") == namespace.get("__name__"):
                 # Before any instance is met, so that it is seen to share the state of its class.
-                self._classes.setdefault(address_of(value), root.unit)
+                self._owners.classes.setdefault(address_of(value), root.unit)
             roots.append(root)
         for root in roots:
-            self._walk(root, {})
+            self._owners.walk(root, {})
             if root.claimed:
                 scope.roots[root.unit[1]] = root
 
-    def _unclaim(self, root: _StateRoot) -> None:
-        for key in root.claimed:
-            del self._owners[key]
-        root.claimed, root.holders, root.snapshot = {}, [], None
-
-    def _release_root(self, root: _StateRoot) -> None:
-        self._unclaim(root)
-        if self._classes.get(address_of(root.value)) == root.unit:
-            del self._classes[address_of(root.value)]
-
     def _release(self, scope: _Scope) -> None:
         for root in scope.roots.values():
-            self._release_root(root)
-
-    def _walk(self, root: _StateRoot, unchanged: dict[int, Visit]) -> dict[int, Visit]:
-        def enter(value: object) -> bool:
-            key = address_of(value)
-            if owner := self._owners.get(key):
-                if owner is not root:
-                    self._share(root.unit, owner.unit)
-                return False
-            if issubclass(type(value), type) and (home := self._classes.get(key)) != root.unit:
-                self._share(root.unit, home)
-                return False
-            self._owners[key], root.claimed[key] = root, value
-            return True
-
-        self._unclaim(root)
-        names: Names = ()
-        if not issubclass(type(root.value), type):
-            names = (root.unit[1],)
-        visits = self._walker.walk(root.value, names, enter, unchanged)
-        root.holders = [holder for visit in visits.values() for holder in visit.holders]
-        return visits
-
-    def _share(self, unit: Unit, owner: Unit | None) -> None:
-        if owner and owner != unit and (unit, owner) not in self._shares:
-            self._shares.add((unit, owner))
-            self._new_shares.append((unit, owner))
+            self._found += self._owners.release(root)
+        self._hand_over()
 
     def _settle(self, scope: _Scope) -> None:
         scope.snapshot = snapshot_of(scope.holders())
-        if self._new_shares:
-            self._journal.add(Shares(self._new_shares))
-            self._new_shares = []
+        if self._owners.new_shares:
+            self._journal.add(Shares(self._owners.new_shares))
+            self._owners.new_shares = []
+
+    def _scopes_with(self, path: str, name: str) -> list[_Scope]:
+        scopes = [scope for scope in self._fixtures.values() if scope.path == path]
+        if group := self._places.get(path):
+            scopes.append(group.scopes[path])
+        if path in self._test_modules:
+            scopes.append(self._test_modules[path])
+        return [scope for scope in scopes if name in scope.names.before]
+
+    def _hand_over(self) -> None:
+        """Watch what one root has let go for the others that still lead to it."""
+        done: set[Unit] = set()
+        while heirs := self._owners.heirs - done:
+            done |= heirs
+            for path, name in sorted(heirs):
+                for scope in self._scopes_with(path, name):
+                    self._inherit(scope, name)
+        self._owners.heirs.clear()
+
+    def _inherit(self, scope: _Scope, name: str) -> None:
+        # Its new snapshot would hide whatever else has changed in it.
+        self._look_at(scope)
+        if name in scope.roots:
+            self._found += self._owners.fills(scope.roots[name], is_heir=True) or ()
+        elif name in scope.names.before:
+            self._add_roots(scope, [name])
+        self._settle(scope)
+        if group := self._places.get(scope.path):
+            group.snapshot = None
 
     # What has changed.
 
-    def _rebound(self, scope: _Scope, gained: list[str]) -> Iterator[Fill]:
+    def _rebind(self, scope: _Scope, gained: list[str]) -> None:
         before = scope.names.before
         scope.names = Holder(scope.names.value, "class", ())
         now = scope.names.before
         for name in [name for name in scope.roots if now.get(name, scope) is not before.get(name)]:
-            self._release_root(scope.roots.pop(name))
+            self._found += self._owners.release(scope.roots.pop(name))
         gained = [name for name in gained if name in now and type(now[name]) is not ModuleType]
         self._add_roots(scope, gained)
         for name in gained:
             inner: Names = ()
             if name in scope.roots:
-                inner = _attributes_of(scope.roots[name].holders)
-            yield Fill((scope.path, name), (name,), inner)
+                inner = attributes_of(scope.roots[name].holders)
+            self._found.append(Fill((scope.path, name), (name,), inner))
 
-    def _walk_again(self, root: _StateRoot, changes: dict[Holder, list[Names]]) -> list[Fill]:
-        known = {address_of(holder.value) for holder in root.holders}
-        is_unchanged = changes.keys().isdisjoint
-        root.visits = self._walk(root, {key: one for key, one in root.visits.items() if is_unchanged(one.holders)})
-        inner = _attributes_of(holder for holder in root.holders if address_of(holder.value) not in known)
-        return [Fill(root.unit, names, inner) for names in sorted(set().union(*changes.values()))]
-
-    def _fills(self, scope: _Scope) -> Iterator[Fill]:
-        # A cache that merely reorders its entries needs no new walk.
+    def _look_at(self, scope: _Scope) -> None:
         is_stale = False
         if (rebound := scope.names.changes()) is not None:
-            yield from self._rebound(scope, [name for (name,) in rebound])
+            self._rebind(scope, [name for (name,) in rebound])
             is_stale = True
         for root in scope.roots.values():
-            if root.snapshot and not root.snapshot.has_changed():
-                continue
-            if changes := {one: gains for one in root.holders if (gains := one.changes()) is not None}:
-                yield from self._walk_again(root, changes)
+            if (fills := self._owners.fills(root)) is not None:
+                self._found += fills
                 is_stale = True
-            root.snapshot = root.snapshot or snapshot_of(root.holders)
         if is_stale:
             self._settle(scope)
 
@@ -247,11 +205,15 @@ class StateWatcher:
             scope.times_changed += 1
             if scope.times_changed == _RESTLESS:
                 self._set_apart(scope)
-        return [fill for scope in scopes for fill in self._fills(scope)]
+        for scope in scopes:
+            self._look_at(scope)
+        self._hand_over()
+        found, self._found = self._found, []
+        return found
 
     def report_strays(self) -> None:
         """Name the project's classes that have instances which no root reaches, as when a library keeps them."""
-        watched = [root.claimed[key] for key, root in self._owners.items()]
-        kinds = (kind for kind in strays(watched, self._module_names) if not issubclass(kind, type))
+        classes = self._owners.classes
+        kinds = (kind for kind in strays(self._owners.watched(), self._module_names) if not issubclass(kind, type))
         bases = (address_of(base) for kind in kinds for base in kind.__mro__)
-        self._journal.add(Strays(sorted({self._classes[base] for base in bases if base in self._classes})))
+        self._journal.add(Strays(sorted({classes[base] for base in bases if base in classes})))

@@ -75,7 +75,9 @@ class Fills:
     def _telling(self, fills: Iterable[Fill]) -> Iterator[Fill]:
         """With names as the source spells them, and without counters, which remember no result."""
         for fill in fills:
-            spelled = Fill(fill.root, self._spelled(fill.names), self._spelled(fill.inner))
+            spelled = Fill(
+                fill.root, self._spelled(fill.names), self._spelled(fill.inner), tuple(map(self._spelled, fill.aliases))
+            )
             if not (spelled.names and self._is_count(spelled)):
                 yield spelled
 
@@ -145,13 +147,13 @@ class Fills:
         touching = self._calls.called(names, stretch.ran) | self._calls.mentioning(mentioned, stretch.ran)
         return (touching - self._tests) or touching
 
-    def _storers(self, root: Unit, fill: Fill, stretch: Stretch) -> set[Unit]:
+    def _storers(self, root: Unit, way: tuple[str, ...], stretch: Stretch) -> set[Unit]:
         """The functions that touched the state, going by the names that lead to it."""
         part = self._graph.part
         names: set[str] = set()
         found: set[Unit] = set()
         # Past the first name that some function stores into, the rest are the insides of a container.
-        for name in fill.names:
+        for name in way:
             names.add(name)
             found = self._touching(root, names, stretch)
             storing = {unit for unit in found if name in part(*unit).writes and last_name(unit) not in CONSTRUCTORS}
@@ -170,7 +172,8 @@ class Fills:
 
     def _fillers(self, root: Unit, fill: Fill, stretch: Stretch) -> set[Unit]:
         """With those that the root wraps, and those that filled what it gained."""
-        part, found = self._graph.part, self._storers(root, fill, stretch)
+        part = self._graph.part
+        found = set[Unit]().union(*(self._storers(root, way, stretch) for way in (fill.names, *fill.aliases)))
         if part(*root).is_data:
             # As in `fast = cache(slow)`.
             found |= stretch.ran.intersection(self._graph.parts_named(root[0], part(*root).chains))
@@ -202,7 +205,7 @@ class Fills:
         beneath: dict[object, tuple[Unit, ...]] = {}
         for watched, fill in self._in_tests.get(root, ()):
             stretch = self._stretch(watched.activity, watched.teardown)
-            if (key := (stretch, fill.names, fill.inner)) not in beneath:
+            if (key := (stretch, fill)) not in beneath:
                 # With no code of the project in sight, a library filled it, and may have called back.
                 beneath[key] = stretch.beneath(self._fillers(root, fill, stretch) or stretch.passed_around)
             yield from self._nodes(root, beneath[key], watched.activity, Use.RAN_IN_TEST)
@@ -236,7 +239,7 @@ class Fills:
         return set[str]().union(*map(self._imports_running.__getitem__, functions), *at_top)
 
     def _by_imports(self, root: Unit, fill: Fill) -> Iterator[Node]:
-        names = set(fill.names)
+        names = set(fill.names).union(*fill.aliases)
         for path in self._imports_mentioning(names):
             activity, top = self._account.imports[path], self._graph.part(path, IMPORT)
             stretch = self._stretch(activity)
@@ -270,12 +273,10 @@ class Fills:
         """A test that is not bound is not watched, so all that could have filled the state counts."""
         part = self._graph.part
         for fill in self._unwatched.get(root, ()):
-            fillers = {
-                root,
-                *(unit for name in (*fill.names, *fill.inner) for unit in self._able_to_fill.get(name, ())),
-            }
+            names = set(fill.names).union(*fill.aliases)
+            fillers = {root, *(unit for name in (*names, *fill.inner) for unit in self._able_to_fill.get(name, ()))}
             # A function that remembers may leave the storing to a container's method.
-            fillers.update(unit for unit in self._keeping_state if not words(part(*unit)).isdisjoint(fill.names))
+            fillers.update(unit for unit in self._keeping_state if not words(part(*unit)).isdisjoint(names))
             for unit in fillers:
                 self._note_files(root, self._graph.observed.opened_by.get(unit, ()))
                 yield *unit, Use.MAY_HAVE_RUN

@@ -77,6 +77,14 @@ KINDS = {
         "SEEN = {}\ndef table(): return SEEN\ndef middle(): return value()\ndef use():\n  seen = table()\n"
         "  if not seen: seen.update(a=middle())\n  return seen['a']"
     ),
+    "second_name": (
+        "FIRST = SEEN = {}\ndef middle(): return value()\ndef use():\n  seen = SEEN\n"
+        "  if not seen: seen[1] = middle()\n  return seen[1]"
+    ),
+    "name_for_a_member": (
+        "class A:\n  kept = {}\nSEEN = A.kept\ndef middle(): return value()\ndef use():\n  seen = SEEN\n"
+        "  if not seen: seen[1] = middle()\n  return seen[1]"
+    ),
     # No gain can be seen.
     **{
         name: f"import contextvars, os\n{start}\ndef middle(): return value()\n"
@@ -175,6 +183,53 @@ def test_a_shared_fixtures_value_can_be_a_cache(project):
     """
     project.write({"shop.py": product, "test_it.py": tests, **requirement("test_it.py::test_second")}).record()
     assert project.edit("shop.py", "7", "6").states() == {"it": "out_of_date"}
+
+
+# The cache was seen to gain something early on, so nothing is presumed of it. Then `meanwhile` runs.
+UPSETS = {
+    "an entry made by reading": (
+        "SEEN = collections.defaultdict(list)\ndef early(): SEEN['a'].append(1)\ndef meanwhile(): SEEN['b']\n"
+        "def use():\n  if not SEEN['b']: SEEN['b'].append(middle())\n  return SEEN['b'][0]"
+    ),
+    "a large cache that is emptied": (
+        "SEEN = dict.fromkeys(range(2000))\ndef early(): SEEN['a'] = 1\ndef meanwhile(): SEEN.clear()\n"
+        "def use():\n  if 'b' not in SEEN: SEEN['b'] = middle()\n  return SEEN['b']"
+    ),
+    "another name that is rebound": (
+        "FIRST = SEEN = {}\ndef early(): pass\n"
+        "def meanwhile():\n  global FIRST\n  FIRST = None\n"
+        "def use():\n  seen = SEEN\n  if 'b' not in seen: seen['b'] = middle()\n  return seen['b']"
+    ),
+    "another holder that lets go": (
+        "LATEST = [{}]\nALL = {'a': LATEST[0]}\ndef early(): ALL['z'] = 1\ndef meanwhile(): LATEST.clear()\n"
+        "def use():\n  seen = ALL['a']\n  if 'b' not in seen: seen['b'] = middle()\n  return seen['b']"
+    ),
+    "a fixture that had it first": (
+        "@functools.cache\ndef table(): return {}\ndef early(): return table()\ndef meanwhile(): pass\n"
+        "def use():\n  seen = table()\n  if 'b' not in seen: seen['b'] = middle()\n  return seen['b']"
+    ),
+}
+
+
+@pytest.mark.parametrize("product", UPSETS.values(), ids=UPSETS)
+def test_a_cache_stays_watched(project, product):
+    tests = """
+        import pytest, shop
+        class TestEarly:
+            @pytest.fixture(scope="class")
+            @staticmethod
+            def early(): return shop.early()
+            def test_early(self, early): pass
+            def test_again(self, early): pass
+        def test_meanwhile(): shop.meanwhile()
+        def test_first(): assert shop.use()
+        def test_second(): assert shop.use() == 7
+    """
+    start = "import collections, functools\ndef value(): return 7\ndef middle(): return value()\n"
+    files = requirement("test_it.py::test_second")
+    files["bindings.yaml"] += "- {id: all, text: It holds., tests: test_it.py}\n"
+    assert project.write({"shop.py": f"{start}{product}\n", "test_it.py": tests, **files}).record().status == 0
+    assert project.edit("shop.py", "7", "6").states()["it"] == "out_of_date"
 
 
 def test_a_fixture_that_is_set_up_anew_forgets_what_it_could_have_asked_for(project):
