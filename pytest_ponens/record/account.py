@@ -1,7 +1,7 @@
 """The journals of all processes, gathered into one account of the run."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from ponens.trace.store import Unit
@@ -68,7 +68,8 @@ class Account:
         """With those that ran only in a teardown, or in a child for an earlier test."""
         teardowns = [one.teardown for one in self.watched.values()]
         activities = (*self.imports.values(), *(one.activity for one in self.watched.values()), *teardowns)
-        groups = (self.ran, *(one.ran for one in teardowns), *(one.besides for one in activities))
+        groups: list[Mapping[str, Iterable[int]]] = [self.ran]
+        groups += (*(one.ran for one in teardowns), *(one.besides for one in activities))
         return {(path, line) for group in groups for path, lines in group.items() for line in lines}
 
     def _add_state(self, entry: AnyEntry) -> None:
