@@ -3,6 +3,7 @@
 import math
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -94,30 +95,38 @@ class Controller:
         except OSError:
             return None
 
-    def _requirements(self, trace: Trace, collected: Collected) -> list[Requirement]:
+    def _requirements(self, collected: Collected, recorded: Iterable[str] = ()) -> list[Requirement]:
+        """`recorded` are the implicit ones that the trace holds."""
         bindings = self._settings.workspace.bindings
         if bindings.is_listed:
             return list(bindings.requirements)
         names = {TEST_SUITE, *(name for item in collected.items for name in item.requirements)}
         if self._selection.narrowed or collected.uncollected:
-            names |= {name for name, known in recorded_requirements(trace).items() if known.implicit}
+            names.update(recorded)
         names -= {requirement.id for requirement in bindings.requirements}
         return [*bindings.requirements, *map(implicit_requirement, sorted(names, key=lambda n: (n != TEST_SUITE, n)))]
 
-    def _record(self, trace: Trace, account: Account, collected: Collected, inputs: Inputs) -> bool:
-        """Add this run to the trace's dictionary, and say whether that changed anything."""
-        settings, selection, store = self._settings, self._selection, trace.store
-        requirements = self._requirements(trace, collected)
+    def _draft(self, account: Account, collected: Collected, inputs: Inputs, redactor: Redactor) -> CaseMaker:
+        """This takes most of the time and memory, and needs neither the trace nor its lock."""
+        settings = self._settings
         configuration = [self._project.relative(path) for path in (self._config.rootpath, self._config.inipath) if path]
         test_paths = settings.workspace.bindings.test_paths
         dependencies = CaseDependencies(
-            account, collected, inputs, test_paths, configuration, settings.started, store.files()
+            account, collected, inputs, test_paths, configuration, settings.started, self._mark.files
         )
         product = {name: path for name, path in account.modules.items() if not dependencies.test_side(path)}
         start, path = self._config.invocation_params.dir, self._environment.get("PYTHONPATH", "")
         note_interpreter(self._project, self._installed, start, path, product)
-        redactor = Redactor(self._environment, os.environ)
-        maker = CaseMaker(dependencies, collected, {r.id: r for r in requirements}, redactor, settings.messages)
+        requirements = {requirement.id: requirement for requirement in self._requirements(collected)}
+        maker = CaseMaker(dependencies, collected, requirements, redactor, settings.messages)
+        maker.draft(self._tallies)
+        return maker
+
+    def _record(self, trace: Trace, maker: CaseMaker, collected: Collected, redactor: Redactor) -> bool:
+        """Add this run to the trace's dictionary, and say whether that changed anything."""
+        settings, selection, store, inputs = self._settings, self._selection, trace.store, maker.dependencies.inputs
+        implicit = (name for name, known in recorded_requirements(trace).items() if known.implicit)
+        requirements = self._requirements(collected, implicit)
         earlier = Earlier(trace, settings, inputs)
         definitions = tuple(store.put(requirement.definition()) for requirement in requirements)
         run = new_run(
@@ -135,11 +144,11 @@ class Controller:
             ),
             id=self._mark.run.id,
             seconds=max(math.ceil(seconds_now() - settings.started), 1),
-            dirty=is_dirty(settings.workspace, dependencies.files.inputs(), settings.trace),
+            dirty=is_dirty(settings.workspace, maker.dependencies.files.inputs(), settings.trace),
             unbound=store_unbound(store, settings.label, collected, selection),
         )
         run = msgspec.structs.replace(run, time=settings.time)
-        cases = maker.make(store, store.put(run), self._tallies)
+        cases = maker.store(store, store.put(run))
         recorder = Recorder(trace, "Test", _ACTION)
         results = Results(recorder, earlier, inputs, run, selection, collected, cases, maker.quote)
         for requirement in requirements:
@@ -153,17 +162,20 @@ class Controller:
     def _finish(self, account: Account, collected: Collected) -> GateReport:
         settings = self._settings
         inputs = Inputs(self._project, self._cache())
-        with locked(settings.trace):
+        redactor = Redactor(self._environment, os.environ)
+        with step("computing dependencies"):
+            maker = self._draft(account, collected, inputs, redactor)
+        with locked(settings.trace), step("writing the trace"):
             trace = open_or_create(settings.trace)
-            with step("computing dependencies"):
-                changed = self._record(trace, account, collected, inputs)
-            with step("writing the trace"):
-                if changed:
-                    trace.refresh()
-                    drop_history(trace, _ACTION)
-                    self._mark.save(trace)
-                else:
-                    trace = self._mark.withdraw(finished=True)
+            changed = self._record(trace, maker, collected, redactor)
+            del maker
+            if changed:
+                trace.refresh()
+                drop_history(trace, _ACTION)
+                self._mark.save(trace)
+            else:
+                del trace
+                trace = self._mark.withdraw(finished=True)
         with step("running the gate"):
             return decide(examine(Workspace(self._project, settings.workspace.bindings, inputs), trace), Rules())
 

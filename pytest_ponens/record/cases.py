@@ -45,6 +45,8 @@ class _Draft:
     cause: Cause | None = None
     fallback: tuple[Bits, ...] = ()
     """What it also depends on because some of its run could not be observed."""
+    remembered: tuple[Unit, ...] = ()
+    """The files that were read, perhaps for an earlier test, to fill the state that it used."""
 
     @property
     def masks(self) -> list[Bits]:
@@ -62,12 +64,13 @@ class CaseMaker:
         redactor: Redactor,
         messages: bool,
     ) -> None:
-        self._dependencies = dependencies
+        self.dependencies = dependencies
         self._inputs = dependencies.inputs
         self._collected = collected
         self._requirements = requirements
         self._redactor = redactor
         self._messages = messages
+        self._by_test: dict[str, list[_Draft]] = defaultdict(list)
         self._texts: dict[str, str] = {}
         self._symbols = {
             name: {(row.file, row.symbol) for row in one.rows if row.symbol} for name, one in requirements.items()
@@ -82,7 +85,7 @@ class CaseMaker:
 
     def _never_ran(self, item: Listed, watched: Watched) -> bool:
         """Whether the test has a function of its own, which would have been seen to run and was not."""
-        dependencies = self._dependencies
+        dependencies = self.dependencies
         body = dependencies.body(item)
         if not body or item.examples is not None or watched.activity.blind:
             return False
@@ -95,7 +98,7 @@ class CaseMaker:
 
     def _doubt(self, draft: _Draft) -> CaseEnding | None:
         """Why a pass establishes nothing."""
-        dependencies, watched = self._dependencies, draft.watched
+        dependencies, watched = self.dependencies, draft.watched
         if watched is None:
             return CaseEnding("unverified", "its run was not observed")
         if sys.flags.optimize:
@@ -108,7 +111,7 @@ class CaseMaker:
         return None
 
     def _add_observed(self, draft: _Draft, watched: Watched, used: Bits) -> None:
-        dependencies = self._dependencies
+        dependencies = self.dependencies
         draft.attempts = max(draft.attempts, watched.attempts)
         draft.blind = watched.activity.blind or watched.teardown.blind
         if not draft.blind and dependencies.is_blind(draft.masks):
@@ -117,7 +120,7 @@ class CaseMaker:
         draft.reached = tuple(sorted(unit for unit in symbols if dependencies.reaches(*unit, watched, used)))
 
     def _draft(self, item: Listed, tally: Tally | None) -> _Draft:
-        dependencies, watched = self._dependencies, self._dependencies.account.watched.get(item.nodeid)
+        dependencies, watched = self.dependencies, self.dependencies.account.watched.get(item.nodeid)
         if tally is None or (ending := tally.ending()).outcome == "not_run":
             return _Draft(item, "not_run" if item.selected else "deselected", "")
         outcome, message = ending.outcome, self.quote(ending.message) or ""
@@ -137,7 +140,7 @@ class CaseMaker:
         return draft
 
     def suite(self, store: Store, settings: tuple[str, ...], marks: tuple[str, ...], markers: tuple[str, ...]) -> str:
-        dependencies = self._dependencies
+        dependencies = self.dependencies
         paths = [path for path in dependencies.outlines if dependencies.test_side(path)]
         texts = {path: store.put(Text(self._inputs.text(path))) for path in paths}
         product = (outline for path, outline in dependencies.outlines.items() if outline and path not in texts)
@@ -190,14 +193,15 @@ class CaseMaker:
         tests = {name for name in re.findall(r"\w+", path.rpartition(module + "/")[2]) if name.startswith("test_")}
         return module + "/" in path and bool(tests) and item.test.rpartition("::")[2] not in tests
 
-    def _data_files(self, store: Store, item: Listed, runs: list[Watched]) -> dict[str, str]:
+    def _data_files(self, store: Store, drafts: list[_Draft], runs: list[Watched]) -> dict[str, str]:
         """The stored text of each file of test data that a test, its module or a conftest.py read."""
-        dependencies, imports = self._dependencies, self._dependencies.account.imports
+        dependencies, imports = self.dependencies, self.dependencies.account.imports
+        item = drafts[0].item
         activities = [imports[path] for path in (item.path, *conftests_above(item.path)) if path in imports]
         activities += (watched.activity for watched in runs)
         read = {unit for activity in activities for unit in activity.inputs}
         # A cache may have served a file that an earlier test read.
-        served = set().union(*(one.activity.recalled | dependencies.files_remembered(one.activity) for one in runs))
+        served = set[Unit]().union(*(one.activity.recalled for one in runs), *(one.remembered for one in drafts))
         read.update(unit for unit in served - read if not self._is_named_for_another(unit[0], item))
         if item.examples is None and dependencies.body(item) is None:
             read.add((item.path, BYTES))
@@ -208,12 +212,12 @@ class CaseMaker:
 
     def _test_code(self, activity: Activity) -> set[Unit]:
         """The functions of test code that ran."""
-        dependencies = self._dependencies
+        dependencies = self.dependencies
         paths = filter(dependencies.test_side, activity.ran)
         return {dependencies.unit((path, line)) for path in paths for line in activity.ran[path]}
 
     def _test(self, store: Store, drafts: list[_Draft]) -> str:
-        dependencies, item = self._dependencies, drafts[0].item
+        dependencies, item = self.dependencies, drafts[0].item
         body = dependencies.body(item)
         runs = [draft.watched for draft in drafts if draft.watched]
         fixtures: dict[str, tuple[Unit, ...]] = {}
@@ -223,7 +227,7 @@ class CaseMaker:
             helpers |= self._test_code(watched.activity)
             # Shared fixtures end during whichever test happens to be last.
             helpers.update(unit for unit in self._test_code(watched.teardown) if "teardown" in unit[1].lower())
-        data = self._data_files(store, item, runs)
+        data = self._data_files(store, drafts, runs)
         if item.examples is not None:
             data[EXAMPLES] = store.put(Text(item.examples))
         helpers -= {body, *(unit for units in fixtures.values() for unit in units)}
@@ -232,25 +236,29 @@ class CaseMaker:
             Test(item.test, body, tuple(item.classes), used, tuple(item.parameters), tuple(sorted(helpers)), data)
         )
 
-    def make(self, store: Store, run: str, tallies: Mapping[str, Tally]) -> dict[str, Case]:
-        """Every bound case of this run, by id."""
-        dependencies = self._dependencies
-        by_test: dict[str, list[_Draft]] = defaultdict(list)
-        for item in self._collected.items:
-            by_test[item.test].append(self._draft(item, tallies.get(item.nodeid)))
-        for drafts in by_test.values():
-            for draft in drafts:
-                if draft.blind:
-                    draft.fallback = (dependencies.everything,)
-        tests = [self._test(store, drafts) for drafts in by_test.values()]
+    def draft(self, tallies: Mapping[str, Tally]) -> None:
+        """Find what became of every bound case, and what it depended on."""
+        dependencies = self.dependencies
+        drafts = [self._draft(item, tallies.get(item.nodeid)) for item in self._collected.items]
+        for draft in drafts:
+            self._by_test[draft.item.test].append(draft)
+            if draft.blind:
+                draft.fallback = (dependencies.everything,)
+            if draft.watched:
+                draft.remembered = tuple(dependencies.files_remembered(draft.watched.activity))
         dependencies.close()
+
+    def store(self, store: Store, run: str) -> dict[str, Case]:
+        """The cases that were drafted, by id."""
+        dependencies = self.dependencies
         writer = DependencyWriter(
             store, dependencies.closures, self._inputs, dependencies.test_side, dependencies.files.unstable
         )
         put = partial(dependencies.imports.store, writer.put)
         shared: dict[int, str] = {}
         cases: dict[str, Case] = {}
-        for test, drafts in zip(tests, by_test.values(), strict=True):
+        for drafts in self._by_test.values():
+            test = self._test(store, drafts)
             for draft in drafts:
                 stored = []
                 if draft.used is not None:

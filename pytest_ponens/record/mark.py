@@ -13,7 +13,7 @@ from ponens.errors import PonensError
 from ponens.files import lock_folder, locked, write_atomic
 from ponens.trace.model import Trace
 from ponens.trace.storage import open_or_create, write_trace
-from ponens.trace.store import Unfinished
+from ponens.trace.store import File, Unfinished
 
 
 def _life_sign(run: Unfinished) -> FileLock:
@@ -50,6 +50,8 @@ class StartMark:
         self.is_placed = False
         """Whether the trace holds it."""
         self.is_saved = False
+        self.files: list[File] = []
+        """Those that the trace held when the run started, without their digests."""
         self._path = path
         self._folder = lock_folder(path)
         self._is_whole = is_whole
@@ -93,6 +95,7 @@ class StartMark:
         if not self._path.exists() or not self._path.stat().st_size:
             write_atomic(self._beside(self.run.id), msgspec.json.encode(self.run))
             return
+        self.files = [msgspec.structs.replace(file, digests=()) for file in trace.store.files()]
         self._original = self._path.read_bytes(), self._path.stat()
         trace.store.set_unfinished([*trace.store.unfinished, self.run])
         write_trace(trace.document, self._path, trace.document.get("timestamp"))
