@@ -13,6 +13,8 @@ VARIABLE = "PONENS_DEBUG"
 
 Progress = Callable[[str], None]
 """Hears of the slow steps, which the user is told about even without the log."""
+QUIET_SECONDS = 3
+"""How long a step may take before it is a slow one."""
 
 _LONGEST = 4000
 

@@ -23,7 +23,7 @@ from ponens.errors import PonensError
 from ponens.integrity.bound import BoundTest, Side
 from ponens.integrity.kept import LostTests
 from ponens.integrity.losses import LossDraft
-from ponens.logs import Progress, logger
+from ponens.logs import QUIET_SECONDS, Progress, logger
 from ponens.overview.view import Loss
 from ponens.redaction import Redactor
 from ponens.sandbox import TIME_LIMIT, ProjectPytest, open_sandbox
@@ -45,7 +45,6 @@ T = TypeVar("T")
 
 MOST_ONE_BY_ONE = 10
 """A change to hooks and fixtures alone that reaches more tests than this gets the shorter trial."""
-_QUIET_SECONDS = 3
 
 _log = logger(__name__)
 
@@ -159,7 +158,7 @@ class _CrossCheck:
 
     def _results(self, futures: list[Future[T]], doing: str) -> list[T]:
         said = None
-        while pending := wait(futures, max(self._told + _QUIET_SECONDS - time.monotonic(), 0)).not_done:
+        while pending := wait(futures, max(self._told + QUIET_SECONDS - time.monotonic(), 0)).not_done:
             self._told, done = time.monotonic(), len(futures) - len(pending)
             if done != said:
                 self._request.progress(f"cross-check: {doing} ({done:,} of {len(futures):,} done)")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from ponens.errors import PonensError
-from ponens.logs import Progress, step
+from ponens.logs import QUIET_SECONDS, Progress, step
 from ponens.overview.facts import Facts
 from ponens.overview.view import Loss, NewCode, Suspect
 from ponens.redaction import Redactor
@@ -29,7 +29,6 @@ from ponens.workspace.project import is_test_side
 from ponens.workspace.reading import Workspace
 
 MOST_ADVICE_IN_ALL = 10
-_QUIET_SECONDS = 3
 _WORST_FIRST = ("untested", "unchecked", "undecided", "checked")
 
 
@@ -73,15 +72,14 @@ class _Examination:
             return []
         naming = read_naming(self._workspace.project.files, self._workspace.inputs.read)
         # The others were only read, as an example is that a test copies. Their conftest.py may not even load.
-        imported = set(self._run.modules.values())
-        return [path for path in self._run.test_code if path in imported and naming.is_test_file(path)]
+        return [path for path in self._run.test_code if path in self._run.imported and naming.is_test_file(path)]
 
     def _work(self, steps: Steps, doing: str, means: Means, deadline: float = float("inf")) -> None:
-        told = time.monotonic()
+        speak_at = time.monotonic() + QUIET_SECONDS
         with step(doing):
             while time.monotonic() < deadline and not next(steps, True):
-                if time.monotonic() > told + _QUIET_SECONDS:
-                    told = time.monotonic()
+                if time.monotonic() > speak_at:
+                    speak_at = float("inf")
                     means.progress(f"new code: {doing}")
 
     def _try(
@@ -179,7 +177,7 @@ class _Examination:
         return found, find_suspects(change, functions, tests, self._redactor)
 
     def examine(self) -> Examined:
-        change = read_change(self._workspace, self._commit, self._is_test_side, set(self._run.modules.values()))
+        change = read_change(self._workspace, self._commit, self._is_test_side, self._run.imported)
         try:
             found, suspects = self._functions_and_suspects(change)
         except RecursionError:

@@ -76,6 +76,7 @@ class HeadRun:
         self.test_code = {path: name for suite in suites for path, name in suite.texts.items()}
         """The name of each file's Text."""
         self.modules = {name: path for suite in suites for name, path in suite.modules.items()}
+        self.imported = set(self.modules.values())
 
     @cached_property
     def _cases(self) -> list[Case]:
