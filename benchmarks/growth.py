@@ -113,10 +113,12 @@ def memory(_options: argparse.Namespace) -> None:
     with working_copy("networkx") as copy:
         # The first run compiles the bytecode.
         _cost(copy, *_PLAIN, "--collect-only", *PARTS["networkx"])
-        plain, recorded = (_cost(copy, *command, *PARTS["networkx"]) for command in (_PLAIN, _RECORDED))
-        peak, cpu = recorded.memory / plain.memory, recorded.cpu / plain.cpu
-        ratios = f"{peak:.2f}x plain pytest's peak memory and {cpu:.2f}x its CPU"
-        print(f"Recording a part of networkx takes {ratios}; the trace takes {_size(copy):,} bytes")
+        plain = _cost(copy, *_PLAIN, *PARTS["networkx"])
+        for title in ("Recording a part of networkx", "Recording it again onto that trace"):
+            recorded = _cost(copy, *_RECORDED, *PARTS["networkx"])
+            peak, cpu = recorded.memory / plain.memory, recorded.cpu / plain.cpu
+            ratios = f"{peak:.2f}x plain pytest's peak memory and {cpu:.2f}x its CPU"
+            print(f"{title} takes {ratios}; the trace takes {_size(copy):,} bytes")
 
 
 def main() -> None:

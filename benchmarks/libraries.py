@@ -143,8 +143,10 @@ class Copy:
         variables = {"PYTHONPATH": str(self.root / "src"), **(env or {})}
         return self.run("-m", "pytest", "-q", *arguments, env=variables, timeout=timeout)
 
-    def record(self, *arguments: str, trace: str = "trace.json") -> subprocess.CompletedProcess[str]:
-        return self.pytest("-p", "pytest_ponens.plugin", f"--ponens-trace={trace}", *arguments)
+    def record(
+        self, *arguments: str, trace: str = "trace.json", env: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        return self.pytest("-p", "pytest_ponens.plugin", f"--ponens-trace={trace}", *arguments, env=env)
 
     def ponens(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return self.run("-m", "ponens", *arguments)

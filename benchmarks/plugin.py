@@ -1,8 +1,9 @@
 """What recording costs, as ratios from one run, and whether it changes what pytest reports.
 
-    python benchmarks/plugin.py [--repeats 5] [--largest 20000] [speed] [growth] [inert] [same]
+    python benchmarks/plugin.py [--repeats 5] [--largest 20000] [--beside CHECKOUT] [speed] [growth] [inert] [same]
 
-speed   Jinja's suite with every test bound, beside plain pytest, pytest-testmon and observation alone
+speed   Jinja's suite with every test bound, beside plain pytest, pytest-testmon and observation alone,
+        and with --beside, another checkout of this project
 growth  time and trace size on generated suites of growing size
 inert   what the plugin adds to a run that does not ask for it
 same    outcomes, exit status and pytest-cov's figures on real libraries, with and without recording
@@ -72,6 +73,11 @@ def speed(options: argparse.Namespace) -> None:
             "pytest-ponens": lambda: copy.record(_LEFT_OUT),
             "observing alone": lambda: copy.pytest(_LEFT_OUT, "-p", "sensor_only"),
         }
+        if options.beside:
+            path = os.pathsep.join(map(str, (copy.root / "src", options.beside.resolve())))
+            # The two would overwrite each other's outlines in one cache.
+            apart = ("-o", "cache_dir=.pytest_cache/beside")
+            commands["other checkout"] = lambda: copy.record(_LEFT_OUT, *apart, env={"PYTHONPATH": path})
         passed = re.findall(r"(\d+) passed", copy.record(_LEFT_OUT).stdout)[-1]
         size = (copy.root / "trace.json").stat().st_size
         print(f"Jinja {VERSIONS['jinja2']}, {passed} tests; the trace takes {size / int(passed):,.0f} bytes per test")
@@ -173,6 +179,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help="default: all")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--largest", type=int, default=20_000)
+    parser.add_argument("--beside", type=Path, metavar="CHECKOUT")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
