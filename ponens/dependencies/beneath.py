@@ -7,29 +7,31 @@ that were seen to run.
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from ponens.dependencies.calls import Calls, last_name
+from ponens.dependencies.call_index import CallIndex
+from ponens.dependencies.calls import last_name
 from ponens.trace.store import Unit
 
 
 class Stretch:
     """The functions that ran for one test, or during one import."""
 
-    def __init__(self, calls: Calls, ran: set[Unit], roots: Collection[Unit] = ()) -> None:
+    def __init__(self, index: CallIndex, ran: set[Unit], roots: Collection[Unit] = ()) -> None:
         """The `roots`, such as the test itself, were called by pytest."""
         self.ran = ran
-        self._calls = calls
+        self._index = index
+        self._calls = index.calls
         self._roots = roots
         self._callees: dict[Unit, tuple[Unit, ...]] = {}
         self._beneath: dict[tuple[frozenset[Unit], bool], tuple[Unit, ...]] = {}
-        calls.learn(ran)
+        index.learn(ran)
 
     def callees(self, unit: Unit) -> tuple[Unit, ...]:
         if unit not in self._callees:
-            self._callees[unit] = tuple(self._calls.callees(unit, self.ran))
+            self._callees[unit] = tuple(self._index.callees(unit, self.ran))
         return self._callees[unit]
 
     def callers(self, units: Iterable[Unit]) -> set[Unit]:
-        return set().union(*(self._calls.callers(unit, self.ran) for unit in units))
+        return set().union(*(self._index.callers(unit, self.ran) for unit in units))
 
     @cached_property
     def passed_around(self) -> set[Unit]:
@@ -40,9 +42,9 @@ class Stretch:
 
     def _handing_down(self, starts: Iterable[Unit]) -> set[Unit]:
         """The callers, at any height, that may have handed down a function of their own, and the constructors."""
-        with_inner = (self.ran & self._calls.with_inner).difference(self._roots)
+        with_inner = (self.ran & self._index.with_inner).difference(self._roots)
         above: set[Unit] = set()
-        level = (with_inner & self._calls.constructors).union(starts)
+        level = (with_inner & self._index.constructors).union(starts)
         while level:
             above |= level
             level = self.callers(level) - above
@@ -60,7 +62,7 @@ class Stretch:
         self._follow(found, starts.union(self._arguments(callers)))
         if indirect and any(map(self._calls.is_indirect, found)):
             self._follow(found, self.passed_around | self._handing_down(starts))
-        operators = self.ran & self._calls.operators
+        operators = self.ran & self._index.operators
         self._follow(found, operators & set().union(*map(self._calls.operators_at_hand, found | callers)))
         # Calls are not followed from the others, as any of them may have run for something else.
         return found.union(operators, *map(self.callees, operators))
@@ -91,5 +93,5 @@ class Stretch:
             if part(*unit).keeps_state:
                 found.add(unit)
             elif part(*unit).gives_values and not part(*unit).memoised:
-                pending += self._calls.callers(unit, self.ran)
+                pending += self._index.callers(unit, self.ran)
         return found

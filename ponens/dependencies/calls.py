@@ -27,74 +27,12 @@ class Calls:
 
     def __init__(self, graph: Graph, ever_ran: set[Unit]) -> None:
         self.graph = graph
-        self._ever_ran = ever_ran
+        self.ever_ran = ever_ran
         self._named: dict[Unit, set[Unit]] = {}
         self._operators: dict[Unit, set[Unit]] = {}
         self._methods: dict[Unit, set[str]] = {}
         self._special: dict[Unit, frozenset[Unit]] = {}
         self._passed: dict[Unit, dict[Unit, bool]] = defaultdict(dict)
-        self._learned: set[Unit] = set()
-        # These hold the functions that ran in any stretch, so that no stretch has to index its own.
-        self.operators: set[Unit] = set()
-        """Python calls these without their being named."""
-        self.constructors: set[Unit] = set()
-        self.with_inner: set[Unit] = set()
-        self._methods_called: dict[str, set[Unit]] = defaultdict(set)
-        self._called_so: dict[str, set[Unit]] = defaultdict(set)
-        self._mentioning: dict[str, set[Unit]] = defaultdict(set)
-        self._naming: dict[Unit, set[Unit]] = defaultdict(set)
-        self._using_method: dict[str, set[Unit]] = defaultdict(set)
-        self._instantiating: set[Unit] = set()
-
-    def learn(self, ran: set[Unit]) -> None:
-        for unit in ran - self._learned:
-            name, part = last_name(unit), self.graph.part(*unit)
-            self._called_so[name].add(unit)
-            for word in words(part):
-                self._mentioning[word].add(unit)
-            if name in CONSTRUCTORS:
-                self.constructors.add(unit)
-            elif is_dunder(name) and name != "__call__":
-                self.operators.add(unit)
-            elif not is_dunder(name) and "." in unit[1]:
-                self._methods_called[name].add(unit)
-            if part.has_inner:
-                self.with_inner.add(unit)
-            if "__call__" in part.calls:
-                # A metaclass makes its instance with `super().__call__()`.
-                self._instantiating.add(unit)
-            for callee in self.named(unit) & self._ever_ran:
-                self._naming[callee].add(unit)
-            for method in self.methods(unit):
-                self._using_method[method].add(unit)
-        self._learned |= ran
-
-    def callees(self, unit: Unit, ran: set[Unit]) -> set[Unit]:
-        """Those of `ran`, which has been learned, that it may have called."""
-        found = self.named(unit) & ran
-        for name in self._methods_called.keys() & self.methods(unit):
-            found |= self._methods_called[name] & ran
-        if unit in self._instantiating:
-            found |= self.constructors & ran
-        return found
-
-    def callers(self, unit: Unit, ran: set[Unit]) -> set[Unit]:
-        """The reverse of `callees`."""
-        if unit not in ran:
-            return set()
-        found, name = self._naming[unit] & ran, last_name(unit)
-        if unit in self._methods_called.get(name, ()):
-            found |= self._using_method[name] & ran
-        if unit in self.constructors:
-            found |= self._instantiating & ran
-        return found
-
-    def called(self, names: Iterable[str], ran: set[Unit]) -> set[Unit]:
-        """Those of `ran` that have one of these names."""
-        return set[Unit]().union(*(self._called_so[name] & ran for name in names if name in self._called_so))
-
-    def mentioning(self, names: Iterable[str], ran: set[Unit]) -> set[Unit]:
-        return set[Unit]().union(*(self._mentioning[name] & ran for name in names if name in self._mentioning))
 
     def _is_library(self, path: str, name: str) -> bool:
         """Whether a module-level name is bound by importing something that is not the project's."""
@@ -174,7 +112,7 @@ class Calls:
         for unit in units:
             if self.graph.part(*unit).is_class:
                 if unit not in self._special:
-                    self._special[unit] = frozenset(self._dunders(unit)) & self._ever_ran
+                    self._special[unit] = frozenset(self._dunders(unit)) & self.ever_ran
                 yield self._special[unit]
 
     def _dunders(self, start: Unit) -> Iterator[Unit]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from ponens.dependencies.beneath import Stretch
+from ponens.dependencies.call_index import CallIndex
 from ponens.dependencies.calls import CONSTRUCTORS, Calls, last_name, words
 from ponens.dependencies.graph import Node, Use
 from ponens.dependencies.inputs import BYTES, SOURCES
@@ -31,6 +32,7 @@ class Fills:
         self._tests = tests
         ever_ran = set(map(unit, account.every_function()))
         self._calls = Calls(graph, ever_ran)
+        self._index = CallIndex(self._calls)
         self._in_tests: dict[Unit, list[tuple[Watched, Fill]]] = defaultdict(list)
         for watched in account.watched.values():
             for fill in self._telling(watched.fills):
@@ -136,7 +138,7 @@ class Fills:
         key = frozenset(item for one in activities for item in (*one.ran.items(), *one.besides.items()))
         if key not in self._stretches:
             ran = set().union(*map(self._units_of, key))
-            self._stretches[key] = Stretch(self._calls, ran, ran & self._called_by_pytest)
+            self._stretches[key] = Stretch(self._index, ran, ran & self._called_by_pytest)
         return self._stretches[key]
 
     def _touching(self, root: Unit, names: set[str], stretch: Stretch) -> set[Unit]:
@@ -144,7 +146,7 @@ class Fills:
         if self._graph.part(*root).is_function and root in stretch.ran:
             # To name a function is to call it, not to fill its state.
             mentioned = names - {root[1]}
-        touching = self._calls.called(names, stretch.ran) | self._calls.mentioning(mentioned, stretch.ran)
+        touching = self._index.bearing(names, stretch.ran) | self._index.mentioning(mentioned, stretch.ran)
         return (touching - self._tests) or touching
 
     def _storers(self, root: Unit, way: tuple[str, ...], stretch: Stretch) -> set[Unit]:
@@ -234,7 +236,7 @@ class Fills:
 
     def _imports_mentioning(self, names: set[str]) -> set[str]:
         ran = self._ran_at_import
-        functions = self._calls.called(names, ran) | self._calls.mentioning(names, ran)
+        functions = self._index.bearing(names, ran) | self._index.mentioning(names, ran)
         at_top = (self._imports_naming.get(name, ()) for name in names)
         return set[str]().union(*map(self._imports_running.__getitem__, functions), *at_top)
 
@@ -266,17 +268,22 @@ class Fills:
         return found
 
     @cached_property
-    def _keeping_state(self) -> list[Unit]:
-        return [unit for unit, part in self._functions() if part.keeps_state and unit not in self._tests]
+    def _keeping_state(self) -> dict[str, list[Unit]]:
+        """The functions that may remember a result, by each name that they mention."""
+        found: dict[str, list[Unit]] = defaultdict(list)
+        for unit, part in self._functions():
+            if part.keeps_state and unit not in self._tests:
+                for word in words(part):
+                    found[word].append(unit)
+        return found
 
     def _out_of_sight(self, root: Unit) -> Iterator[Node]:
         """A test that is not bound is not watched, so all that could have filled the state counts."""
-        part = self._graph.part
         for fill in self._unwatched.get(root, ()):
             names = set(fill.names).union(*fill.aliases)
             fillers = {root, *(unit for name in (*names, *fill.inner) for unit in self._able_to_fill.get(name, ()))}
             # A function that remembers may leave the storing to a container's method.
-            fillers.update(unit for unit in self._keeping_state if not words(part(*unit)).isdisjoint(names))
+            fillers.update(unit for name in names for unit in self._keeping_state.get(name, ()))
             for unit in fillers:
                 self._note_files(root, self._graph.observed.opened_by.get(unit, ()))
                 yield *unit, Use.MAY_HAVE_RUN
@@ -304,7 +311,7 @@ class Fills:
             yield *unit, Use.MAY_HAVE_RUN
         elif beside := self._ran_beside.get(unit):
             ran = {self._unit((path, line)) for path, lines in beside.items() for line in lines}
-            yield from ((*one, use) for one in Stretch(self._calls, ran).beneath([unit], indirect=False))
+            yield from ((*one, use) for one in Stretch(self._index, ran).beneath([unit], indirect=False))
             yield from ((*one, Use.ITSELF) for one in self._graph.observed.opened_by.get(unit, ()))
 
     # What the graph asks.
