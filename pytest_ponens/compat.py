@@ -207,13 +207,13 @@ def id_reader() -> Callable[[tuple[object, ...]], object]:
     if sys.implementation.name != "cpython":
         return _ids_one_by_one
     try:
-        from ctypes import c_void_p, sizeof, string_at
+        from ctypes import c_char, c_void_p, sizeof
     except ImportError:
         return _ids_one_by_one
-    offset, width = tuple.__basicsize__, sizeof(c_void_p)
+    offset, width, memory = tuple.__basicsize__, sizeof(c_void_p), c_char * sys.maxsize
 
-    def ids(members: tuple[object, ...]) -> bytes:
-        return string_at(id(members) + offset, width * len(members))
+    def ids(members: tuple[object, ...]) -> object:
+        return members and memory.from_address(id(members) + offset)[: width * len(members)]
 
     if ids((sys,)) != id(sys).to_bytes(width, sys.byteorder):
         return _ids_one_by_one

@@ -21,6 +21,7 @@ from pytest_ponens.journal import (
     Imported,
     Journal,
     Listed,
+    Place,
     Uncollected,
     Watched,
 )
@@ -61,6 +62,7 @@ class Worker:
         self._shared: dict[pytest.FixtureDef[Any], Activity] = {}
         self._requested: dict[pytest.FixtureDef[Any], list[pytest.FixtureDef[Any]]] = {}
         """The shared fixtures that each may have asked for by `getfixturevalue`, when it was last set up."""
+        self._fixture_places: dict[tuple[pytest.FixtureDef[Any], ...], list[Place]] = {}
         self._watched: Watched | None = None
         self._after_unwatched = False
         self._parametrised = ""
@@ -320,7 +322,9 @@ class Worker:
     def _note_fixtures(self, item: pytest.Item, watched: Watched) -> None:
         used: list[pytest.FixtureDef[Any]] = []
         for name, chain in compat.fixture_chains(item):
-            watched.fixtures[name] = [place for one in chain if (place := self._binder.place(one.func))]
+            if (key := tuple(chain)) not in self._fixture_places:
+                self._fixture_places[key] = [place for one in chain if (place := self._binder.place(one.func))]
+            watched.fixtures[name] = self._fixture_places[key]
             used += chain
         for one in self._shared_behind(used):
             watched.activity.absorb(self._shared[one])

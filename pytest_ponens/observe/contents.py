@@ -61,7 +61,7 @@ class Visit:
     """Kept alive, so that no other object gets its address."""
     names: Names
     holders: list[Holder]
-    found: _Found
+    found: list[tuple[Any, Names, _Kind]]
 
 
 def package_of_type(kind: type) -> str:
@@ -132,44 +132,47 @@ class Walker:
         """By address, as a metaclass may define how its classes hash."""
         self._alive: dict[int, ref[type]] = {}
 
-    def _kind_to_enter(self, value: object) -> _Kind | None:
-        key, kinds = address_of(type(value)), self._kinds
-        if key not in kinds:
-            # A class that a test made must be free to go, and another may then get its address.
-            self._alive[key] = ref(type(value), lambda _: kinds.pop(key, None))
-            kinds[key] = _kind_of(type(value))
-        kind = kinds[key]
-        if kind and kind.unnamed in ("function", "tuple") and is_stateless(value):
-            return None
-        return kind
+    def _learn(self, kind: type) -> None:
+        # A class that a test made must be free to go, and another may then get its address.
+        key, kinds = address_of(kind), self._kinds
+        self._alive[key] = ref(kind, lambda _: kinds.pop(key, None))
+        kinds[key] = _kind_of(kind)
+
+    def _worth_entering(self, found: _Found) -> list[tuple[Any, Names, _Kind]]:
+        kept = []
+        for value, names in found:
+            if (key := address_of(type(value))) not in self._kinds:
+                self._learn(type(value))
+            kind = self._kinds[key]
+            if kind and not (kind.unnamed in ("function", "tuple") and is_stateless(value)):
+                kept.append((value, names, kind))
+        return kept
 
     def walk(
         self, start: object, names: Names, enter: Callable[[object, Names], bool], unchanged: Mapping[int, Visit]
     ) -> dict[int, Visit]:
         """By address, the objects that were entered, nearest first. `unchanged` has those of an earlier walk."""
         visits: dict[int, Visit] = {}
-        found: _Found = [(start, names)]
-        for value, names in found:
-            key = address_of(value)
-            if (visit := unchanged.get(key)) and visit.names == names:
-                if not enter(value, names):
-                    continue
-            elif (kind := self._kind_to_enter(value)) and enter(value, names):
-                visit = _visit(value, kind, names)
-            else:
+        pending = self._worth_entering([(start, names)])
+        for value, names, kind in pending:
+            if not enter(value, names):
                 continue
+            visit = unchanged.get(key := address_of(value))
+            if visit is None or visit.names != names:
+                visit = self._visit(value, kind, names)
             visits[key] = visit
-            found += visit.found
+            pending += visit.found
             if len(visits) == _MOST_OBJECTS:
                 break
         return visits
 
-
-def _visit(value: Any, kind: _Kind, names: Names) -> Visit:
-    holders: list[Holder] = []
-    if kind.unnamed == "class":
-        return Visit(value, names, holders, _in_class(value, names, holders))
-    return Visit(value, names, holders, _in_instance(value, kind, names, holders))
+    def _visit(self, value: Any, kind: _Kind, names: Names) -> Visit:
+        holders: list[Holder] = []
+        if kind.unnamed == "class":
+            found = _in_class(value, names, holders)
+        else:
+            found = _in_instance(value, kind, names, holders)
+        return Visit(value, names, holders, self._worth_entering(found))
 
 
 def _in_class(value: type, names: Names, holders: list[Holder]) -> _Found:
