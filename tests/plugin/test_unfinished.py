@@ -55,7 +55,7 @@ def test_a_run_that_changes_nothing_leaves_the_bytes_and_the_time(recorded):
         ("observe.observer.Observer.begin", ()),
         ("observe.sightings.Sightings.opened", ()),
         ("observe.state.StateWatcher.fills", ("-p", "xdist.plugin", "-n1")),
-        ("record.cases.CaseMaker.make", ()),
+        ("record.cases.CaseMaker.store", ()),
     ],
 )
 def test_a_bug_of_ours_is_one_line_beside_the_results(recorded, method, options):
@@ -69,7 +69,7 @@ def test_a_bug_of_ours_is_one_line_beside_the_results(recorded, method, options)
 
 
 def test_the_traceback_is_in_the_debug_log(library):
-    library.write({"conftest.py": "import pytest_ponens.record.cases as c\nc.CaseMaker.make = lambda *_: [][0]\n"})
+    library.write({"conftest.py": "import pytest_ponens.record.cases as c\nc.CaseMaker.store = lambda *_: [][0]\n"})
     assert "Traceback" in library.pytest("--ponens-trace=trace.json", env={"PONENS_DEBUG": "1"}).err
 
 
