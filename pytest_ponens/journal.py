@@ -181,10 +181,13 @@ class Shares(JournalEntry):
     pairs: list[tuple[Unit, Unit]]
 
 
-class Strays(JournalEntry):
-    """Classes with instances that outlived the tests where nothing watched their state."""
+class UnwatchedState(JournalEntry):
+    """State that outlived the tests, and may have been filled unseen."""
 
-    classes: list[Unit]
+    owners: list[Unit]
+    """The classes and functions that have some to which no watched name leads."""
+    large: list[str]
+    """The names that lead to a collection of which only the length was watched."""
 
 
 class Missing(JournalEntry):
@@ -219,7 +222,7 @@ AnyEntry = (
     Bug
     | FilledOutsideTests
     | Shares
-    | Strays
+    | UnwatchedState
     | Missing
     | Imported
     | Sighted

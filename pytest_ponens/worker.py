@@ -282,7 +282,7 @@ class Worker:
     def pytest_sessionfinish(self) -> None:
         with self._guard:
             if any(listed.requirements and listed.selected for listed in self._collection.listed.values()):
-                self._observer.state.report_strays()
+                self._observer.state.report_unwatched()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_pyfunc_call(self) -> Generator[None, Any, Any]:

@@ -1,6 +1,6 @@
 """One mutable object behind a module-level name, and what it has gained since it was last looked at."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from operator import is_
 from typing import Any, Literal
@@ -49,26 +49,43 @@ class Holder:
         if self.way == "large":
             if now == before:
                 return None
-            return [self.names] if now > before else []
+            # It may have made room for something.
+            return [self.names]
         if self.way in _BY_NAME:
-            new = [name for name, value in now.items() if before.get(name, self) is not value and type(name) is str]
-            # Python itself adds such names as `__slotnames__`.
-            gains = [(*self.names, name) for name in new if not (self.way == "class" and is_dunder(name))]
-        elif len(now) == len(before) and all(map(is_, now, before)):
+            return self._changed_names(now)
+        if len(now) == len(before) and all(map(is_, now, before)):
             return None
-        else:
-            gains = [self.names] if self._has_gained(now) else []
-        if gains or len(now) != len(before):
-            return gains
-        return None
+        if len(now) > len(before) and type(self.value) is not defaultdict:
+            return [self.names]
+        return self._changed_members(now)
 
-    def _has_gained(self, now: tuple[Any, ...]) -> bool:
+    def _changed_names(self, now: dict[Any, Any]) -> list[Names] | None:
+        new = [name for name, value in now.items() if self.before.get(name, self) is not value]
+        if not new and len(now) == len(self.before):
+            return None
+        # Python itself adds such names as `__slotnames__`.
+        new = [name for name in new if type(name) is str and not (self.way == "class" and is_dunder(name))]
+        return [(*self.names, name) for name in new]
+
+    def _changed_members(self, now: tuple[Any, ...]) -> list[Names] | None:
+        new = self._entries(now) - self._entries(self.before)
+        if not new and len(now) == len(self.before):
+            return None
         if type(self.value) is defaultdict:
             # Merely reading it makes an empty entry.
-            now = tuple(value for value in now[len(now) // 2 :] if not (type(value) in (list, set, dict) and not value))
-        elif len(now) > len(self.before):
-            return True
-        return not set(map(address_of, self.before)).issuperset(map(address_of, now))
+            empty = {address_of(value) for value in now if type(value) in (list, set, dict) and not value}
+            new = Counter(entry for entry in new if entry[-1] not in empty)
+        if new:
+            return [self.names]
+        return []
+
+    def _entries(self, members: tuple[Any, ...]) -> Counter[tuple[int, ...]]:
+        """By address. A value that it holds already, such as `True`, is new under another key or in a second place."""
+        addresses = list(map(address_of, members))
+        if self.way == "dictionary":
+            half = len(addresses) // 2
+            return Counter(zip(addresses[:half], addresses[half:], strict=False))
+        return Counter(zip(addresses))
 
 
 def snapshot_of(holders: Iterable[Holder]) -> Snapshot:

@@ -44,6 +44,10 @@ class Owners:
         self.new_shares: list[tuple[Unit, Unit]] = []
         self.heirs: set[Unit] = set()
         """The roots that lead to something which its owner has let go. Nothing watches it until they are walked."""
+        self.abandoned: set[Unit] = set()
+        """The classes and functions whose name now means another, or none. Their state may still be in use."""
+        self.large: set[str] = set()
+        """The names that lead to a collection of which only the length is watched."""
         self._walker = Walker()
         self._owners: dict[int, StateRoot] = {}
         self._shares: set[tuple[Unit, Unit]] = set()
@@ -76,6 +80,7 @@ class Owners:
             start = (root.unit[1],)
         visits = self._walker.walk(root.value, start, enter, unchanged)
         root.holders = [holder for visit in visits.values() for holder in visit.holders]
+        self.large.update(name for holder in root.holders if holder.way == "large" for name in holder.names)
         self._let_go(before - visits.keys())
         return visits
 
@@ -101,7 +106,7 @@ class Owners:
             fills = self.fills(root) or []
         self._let_go(self._unclaim(root))
         if self.classes.get(address_of(root.value)) == root.unit:
-            del self.classes[address_of(root.value)]
+            self.abandoned.add(self.classes.pop(address_of(root.value)))
         return fills
 
     def fills(self, root: StateRoot, *, is_heir: bool = False) -> list[Fill] | None:
@@ -126,9 +131,12 @@ class Owners:
     def _aliases(self, root: StateRoot, names: Names) -> tuple[Names, ...]:
         """The names by which other roots lead to the same place."""
         found: set[Names] = set()
-        for key in self._sharers.keys() & root.claimed.keys():
-            value, own = root.claimed[key]
+        claimed = root.claimed
+        for key in self._sharers.keys() & claimed.keys():
+            value, own = claimed[key]
             # To name a function is to call it, not to fill its state.
             if names[: len(own)] == own and not callable(value):
-                found.update(other + names[len(own) :] for other in self._sharers[key].values())
+                # Another thread may be importing.
+                others = list(self._sharers.get(key, {}).values())
+                found.update(other + names[len(own) :] for other in others)
         return tuple(sorted(found - {names}))

@@ -1,5 +1,6 @@
 """Noticing when state that outlives a test gains something, as a cache or a registry does when it is filled."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from types import FunctionType, ModuleType
@@ -8,7 +9,7 @@ from typing import Any
 from ponens.source.outline import is_dunder
 from ponens.trace.store import Unit
 from pytest_ponens.compat import address_of
-from pytest_ponens.journal import Fill, Journal, Shares, Strays
+from pytest_ponens.journal import Fill, Journal, Shares, UnwatchedState
 from pytest_ponens.observe.contents import is_stateless
 from pytest_ponens.observe.holders import Holder, Names, snapshot_of
 from pytest_ponens.observe.roots import Owners, StateRoot, attributes_of
@@ -76,7 +77,9 @@ class StateWatcher:
         self._module_names.add(namespace.get("__name__"))
         if group := self._places.pop(path, None):
             group.snapshot = None
-            self._release(group.scopes.pop(path))
+            earlier = group.scopes.pop(path)
+            self._owners.abandoned.update((path, name) for name in earlier.names.before if type(name) is str)
+            self._release(earlier)
         if not self._groups or len(self._groups[-1].scopes) == _GROUP_SIZE:
             self._groups.append(_ScopeGroup())
         self._join(self._groups[-1], self._scope(path, namespace))
@@ -150,18 +153,22 @@ class StateWatcher:
         done: set[Unit] = set()
         while heirs := self._owners.heirs - done:
             done |= heirs
+            by_scope: dict[_Scope, list[str]] = defaultdict(list)
             for path, name in sorted(heirs):
                 for scope in self._scopes_with(path, name):
-                    self._inherit(scope, name)
+                    by_scope[scope].append(name)
+            for scope, names in by_scope.items():
+                self._inherit(scope, names)
         self._owners.heirs.clear()
 
-    def _inherit(self, scope: _Scope, name: str) -> None:
+    def _inherit(self, scope: _Scope, names: list[str]) -> None:
         # Its new snapshot would hide whatever else has changed in it.
         self._look_at(scope)
-        if name in scope.roots:
-            self._found += self._owners.fills(scope.roots[name], is_heir=True) or ()
-        elif name in scope.names.before:
-            self._add_roots(scope, [name])
+        for name in names:
+            if name in scope.roots:
+                self._found += self._owners.fills(scope.roots[name], is_heir=True) or ()
+            elif name in scope.names.before:
+                self._add_roots(scope, [name])
         self._settle(scope)
         if group := self._places.get(scope.path):
             group.snapshot = None
@@ -211,9 +218,10 @@ class StateWatcher:
         found, self._found = self._found, []
         return found
 
-    def report_strays(self) -> None:
-        """Name the project's classes that have instances which no root reaches, as when a library keeps them."""
+    def report_unwatched(self) -> None:
+        """Say where a fill may have gone unseen, as in instances that no root reaches because a library keeps them."""
         classes = self._owners.classes
         kinds = (kind for kind in strays(self._owners.watched(), self._module_names) if not issubclass(kind, type))
         bases = (address_of(base) for kind in kinds for base in kind.__mro__)
-        self._journal.add(Strays(sorted({classes[base] for base in bases if base in classes})))
+        owners = self._owners.abandoned.union(classes[base] for base in bases if base in classes)
+        self._journal.add(UnwatchedState(sorted(owners), sorted(self._owners.large)))

@@ -19,7 +19,7 @@ from pytest_ponens.journal import (
     Place,
     Shares,
     Sighted,
-    Strays,
+    UnwatchedState,
     Watched,
 )
 from pytest_ponens.record.children import settle
@@ -45,7 +45,8 @@ class Account:
         self.unwatched_fills: set[Fill] = set()
         self.has_unwatched_tests = False
         self.shares: list[tuple[Unit, Unit]] = []
-        self.strays: set[Unit] = set()
+        self.unwatched_owners: set[Unit] = set()
+        self.large_collections: set[str] = set()
         self.missing: set[str] = set()
         for entry in entries:
             self._add(entry)
@@ -81,8 +82,9 @@ class Account:
                 self.has_unwatched_tests = True
             case Shares():
                 self.shares += entry.pairs
-            case Strays():
-                self.strays.update(entry.classes)
+            case UnwatchedState():
+                self.unwatched_owners.update(entry.owners)
+                self.large_collections.update(entry.large)
 
     def _add(self, entry: AnyEntry) -> None:
         match entry:

@@ -22,6 +22,11 @@ _UNOBSERVED = (".", SOURCES)
 _SET_UP = re.compile(r"(set_?up|tear_?down)_?(module|class|method|function)?", re.I)
 
 
+def _own_names(fill: Fill) -> set[str]:
+    """What the place that was filled is called. The names before these, such as `parent`, only lead there."""
+    return {way[-1] for way in (fill.names, *fill.aliases) if way}
+
+
 class Fills:
     """Answers `ObservedGraph` about shared state, from the fills that the run saw."""
 
@@ -48,6 +53,7 @@ class Fills:
         self._units: dict[tuple[str, Lines], tuple[Unit, ...]] = {}
         self._stretches: dict[object, Stretch] = {}
         self._by_attribute: dict[str, list[Unit]] = defaultdict(list)
+        self._large = set(self._spelled(tuple(account.large_collections)))
         self._unseen = {unit for unit, part in self._functions() if self._remembers_unseen(unit, part)}
         for method in self._unseen:
             if "." in method[1] and graph.part(*method).cached:
@@ -95,11 +101,13 @@ class Fills:
                 yield from (((path, key), part) for key, part in outline.parts.items() if part.is_function)
 
     def _remembers_unseen(self, unit: Unit, part: Part) -> bool:
-        """Whether it may keep results where no root leads, so that no fill would be seen."""
+        """Whether it may keep results where no fill would be seen."""
         if unit in self._tests:
             return False
-        is_stray = (unit[0], unit[1].partition(".")[0]) in self._account.strays
-        if part.remembers_elsewhere or (is_stray and (part.keeps_state or part.memoised)):
+        is_unwatched = (unit[0], unit[1].partition(".")[0]) in self._account.unwatched_owners
+        if part.remembers_elsewhere or (is_unwatched and (part.keeps_state or part.memoised)):
+            return True
+        if part.keeps_state and not self._large.isdisjoint(words(part)):
             return True
         return not self._names_filled.issuperset(self._lasting_stores(unit, part))
 
@@ -226,8 +234,9 @@ class Fills:
     def _imports_naming(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = defaultdict(list)
         for path in self._account.imports:
-            for chain in self._graph.part(path, IMPORT).chains:
-                found[chain[0]].append(path)
+            top = self._graph.part(path, IMPORT)
+            for name in {*top.writes, *(chain[0] for chain in top.chains)}:
+                found[name].append(path)
         return found
 
     @cached_property
@@ -241,14 +250,15 @@ class Fills:
         return set[str]().union(*map(self._imports_running.__getitem__, functions), *at_top)
 
     def _by_imports(self, root: Unit, fill: Fill) -> Iterator[Node]:
-        names = set(fill.names).union(*fill.aliases)
-        for path in self._imports_mentioning(names):
+        names = _own_names(fill).union(fill.names)
+        for path in self._imports_mentioning(names.union(*fill.aliases)):
             activity, top = self._account.imports[path], self._graph.part(path, IMPORT)
             stretch = self._stretch(activity)
             fillers = self._fillers(root, fill, stretch)
             yield from self._nodes(root, stretch.beneath(fillers), activity, Use.RAN_AT_IMPORT)
             # A registry holds what the top level of that module gave it.
-            is_given = any(self._graph.part(*unit).writes & names for unit in fillers) and not self._is_cache(root)
+            storers = (top, *(self._graph.part(*unit) for unit in fillers))
+            is_given = any(part.writes & names for part in storers) and not self._is_cache(root)
             if is_given or (self._graph.part(*root).is_data and root in self._graph.parts_named(path, top.chains)):
                 yield path, IMPORT, Use.RAN
 
@@ -268,11 +278,11 @@ class Fills:
         return found
 
     @cached_property
-    def _keeping_state(self) -> dict[str, list[Unit]]:
-        """The functions that may remember a result, by each name that they mention."""
+    def _mentioning(self) -> dict[str, list[Unit]]:
+        """The functions other than bound tests, by each name that they mention."""
         found: dict[str, list[Unit]] = defaultdict(list)
         for unit, part in self._functions():
-            if part.keeps_state and unit not in self._tests:
+            if unit not in self._tests:
                 for word in words(part):
                     found[word].append(unit)
         return found
@@ -283,7 +293,12 @@ class Fills:
             names = set(fill.names).union(*fill.aliases)
             fillers = {root, *(unit for name in (*names, *fill.inner) for unit in self._able_to_fill.get(name, ()))}
             # A function that remembers may leave the storing to a container's method.
-            fillers.update(unit for name in names for unit in self._keeping_state.get(name, ()))
+            mentioning = (unit for name in names for unit in self._mentioning.get(name, ()))
+            fillers.update(unit for unit in mentioning if self._graph.part(*unit).keeps_state)
+            if not self._is_cache(root):
+                # Whichever has the container at hand may pass it to one that knows it by another name.
+                at_hand = (unit for name in _own_names(fill) for unit in self._mentioning.get(name, ()))
+                fillers.update(unit for unit in at_hand if not last_name(unit).startswith("test"))
             for unit in fillers:
                 self._note_files(root, self._graph.observed.opened_by.get(unit, ()))
                 yield *unit, Use.MAY_HAVE_RUN

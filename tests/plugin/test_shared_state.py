@@ -77,6 +77,10 @@ KINDS = {
         "SEEN = {}\ndef table(): return SEEN\ndef middle(): return value()\ndef use():\n  seen = table()\n"
         "  if not seen: seen.update(a=middle())\n  return seen['a']"
     ),
+    "handed_over": (
+        "SEEN = {}\ndef middle(): return value()\ndef kept(table):\n"
+        "  if 1 not in table: table[1] = middle()\n  return table[1]\ndef use(): return kept(SEEN)"
+    ),
     "second_name": (
         "FIRST = SEEN = {}\ndef middle(): return value()\ndef use():\n  seen = SEEN\n"
         "  if not seen: seen[1] = middle()\n  return seen[1]"
@@ -195,6 +199,49 @@ UPSETS = {
         "SEEN = dict.fromkeys(range(2000))\ndef early(): SEEN['a'] = 1\ndef meanwhile(): SEEN.clear()\n"
         "def use():\n  if 'b' not in SEEN: SEEN['b'] = middle()\n  return SEEN['b']"
     ),
+    "an entry made by reading, in place of another": (
+        "SEEN = collections.defaultdict(list)\ndef early(): SEEN['a'].append(1)\n"
+        "def meanwhile(): SEEN.clear(); SEEN['b']\n"
+        "def use():\n  if not SEEN['b']: SEEN['b'].append(middle())\n  return SEEN['b'][0]"
+    ),
+    "a value that another key has": (
+        "SEEN = {'a': None, 'b': None, 'c': None}\ndef early(): SEEN['a'] = 3 + 4\ndef meanwhile(): pass\n"
+        "def use():\n  if not SEEN['b']: SEEN['b'] = middle()\n  return SEEN['b']"
+    ),
+    "a value that another place has": (
+        "SEEN = [None] * 3\ndef early(): SEEN[0] = 3 + 4\ndef meanwhile(): pass\n"
+        "def use():\n  if not SEEN[1]: SEEN[1] = middle()\n  return SEEN[1]"
+    ),
+    "a large cache that is full": (
+        "SEEN = {}\ndef early(): SEEN.update(dict.fromkeys(range(2000)))\ndef meanwhile(): pass\n"
+        "def use():\n  if 'b' not in SEEN: del SEEN[0]; SEEN['b'] = middle()\n  return SEEN['b']"
+    ),
+    "a large cache that makes room": (
+        "SEEN = dict.fromkeys(range(2000))\ndef early(): SEEN['a'] = 1\ndef meanwhile(): pass\n"
+        "def use():\n  if 'b' not in SEEN: SEEN.clear(); SEEN['b'] = middle()\n  return SEEN['b']"
+    ),
+    "an object's large cache that is full": (
+        "class A:\n  def __init__(self): self.__all = dict.fromkeys(range(2000))\n  def get(self):\n"
+        "    if 'b' not in self.__all: del self.__all[0]; self.__all['b'] = middle()\n    return self.__all['b']\n"
+        "ONE = A()\ndef early(): pass\ndef meanwhile(): pass\ndef use(): return ONE.get()"
+    ),
+    "a class whose name is rebound": (
+        "class A:\n  seen = {}\n  def get(self):\n"
+        "    if 'b' not in self.seen: self.seen['b'] = middle()\n    return self.seen['b']\n"
+        "ALL = [A]\ndef early(): A.seen['a'] = 1\n"
+        "def meanwhile(): globals()['A'] = None\ndef use(): return ALL[0]().get()"
+    ),
+    "a module that is imported anew": (
+        "import sys\nSEEN = {}\ndef early(): SEEN['a'] = 1\n"
+        "def meanwhile(): del sys.modules['shop']; import shop\n"
+        "def use():\n  if 'b' not in SEEN: SEEN['b'] = middle()\n  return SEEN['b']"
+    ),
+    "a module that is reloaded": (
+        "import importlib, keeper\nclass A:\n  seen = {}\n  def get(self):\n"
+        "    if 'b' not in self.seen: self.seen['b'] = middle()\n    return self.seen['b']\n"
+        "keeper.KEPT.append(A)\ndef early(): A.seen['a'] = 1\n"
+        "def meanwhile(): importlib.reload(importlib.import_module('shop'))\ndef use(): return keeper.KEPT[0]().get()"
+    ),
     "another name that is rebound": (
         "FIRST = SEEN = {}\ndef early(): pass\n"
         "def meanwhile():\n  global FIRST\n  FIRST = None\n"
@@ -226,10 +273,76 @@ def test_a_cache_stays_watched(project, product):
         def test_second(): assert shop.use() == 7
     """
     start = "import collections, functools\ndef value(): return 7\ndef middle(): return value()\n"
-    files = requirement("test_it.py::test_second")
+    files = requirement("test_it.py::test_second") | {"keeper.py": "KEPT = []\n"}
     files["bindings.yaml"] += "- {id: all, text: It holds., tests: test_it.py}\n"
     assert project.write({"shop.py": f"{start}{product}\n", "test_it.py": tests, **files}).record().status == 0
     assert project.edit("shop.py", "7", "6").states()["it"] == "out_of_date"
+
+
+@pytest.mark.parametrize("entry", ["shop.ALL['a'] = 7", "shop.RATES['a'] = 7", "shop.add('a', 7)"])
+def test_a_registry_holds_what_an_import_gave_it_under_any_name(project, entry):
+    files = {
+        "shop.py": "ALL = {}\nRATES = ALL\ndef add(key, rate): RATES[key] = rate\ndef rate(): return ALL['a']\n",
+        "extra.py": f"import shop\n{entry}\n",
+        "test_a.py": "import extra\ndef test_it(): assert extra\n",
+        "test_b.py": "import shop\ndef test_it(): assert shop.rate() == 7\n",
+    }
+    assert project.write(files | requirement("test_b.py")).record().status == 0
+    assert project.edit("extra.py", "7", "6").states() == {"it": "out_of_date"}
+
+
+def test_the_way_to_a_registry_is_no_part_of_it(project):
+    product = """
+        class Kind:
+            def __getattr__(self, name):
+                setattr(self, name, new := Kind())
+                new.parent = self
+                return new
+        ALL = Kind()
+        WORD = ALL.word
+    """
+    files = {
+        "shop.py": product,
+        "test_a.py": "import shop\nKINDS = [shop.WORD.long, 7]\ndef test_it(): assert KINDS\n",
+        "test_b.py": "import shop\nOTHER = shop.WORD.short\ndef test_it(): assert shop.WORD\n",
+    }
+    assert project.write(files | requirement("test_b.py")).record().status == 0
+    assert project.write({"test_a.py": files["test_a.py"] + "print()\n"}).states() == {"it": "met"}
+
+
+def test_a_test_that_is_not_bound_fills_a_cache_that_is_handed_on(project):
+    product = """
+        SEEN = {}
+        def value(): return 7
+        def middle(): return value()
+        def kept(table):
+            if 1 not in table: table[1] = middle()
+            return table[1]
+        def fill(): return kept(SEEN)
+        def read(): return SEEN[1]
+    """
+    tests = "import shop\ndef test_first(): shop.fill()\ndef test_second(): assert shop.read() == 7\n"
+    project.write({"shop.py": product, "test_it.py": tests, **requirement("test_it.py::test_second")}).record()
+    assert project.edit("shop.py", "7", "6").states() == {"it": "out_of_date"}
+
+
+@pytest.mark.parametrize(
+    ("start", "place"), [("{0: Line(), 1: None}", "[0]"), ("[Line(), None]", "[0]"), ("Pool(Line())", ".__line__")]
+)
+def test_an_object_that_a_test_removes_is_freed(project, start, place):
+    tests = f"""
+        import weakref
+        class Line: pass
+        class Pool:
+            __line__ = None
+            def __init__(self, line): Pool.__line__ = line
+            def __setattr__(self, name, value): setattr(Pool, name, value)
+        POOL = {start}
+        LINE = weakref.ref(POOL{place})
+        def test_close(): POOL{place} = None
+        def test_closed(): assert LINE() is None
+    """
+    assert project.write({"test_it.py": tests}).record().status == 0
 
 
 def test_a_fixture_that_is_set_up_anew_forgets_what_it_could_have_asked_for(project):
