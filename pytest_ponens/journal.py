@@ -185,9 +185,7 @@ class UnwatchedState(JournalEntry):
     """State that outlived the tests, and may have been filled unseen."""
 
     owners: list[Unit]
-    """The classes and functions that have some to which no watched name leads."""
-    large: list[str]
-    """The names that lead to a collection of which only the length was watched."""
+    """The classes, functions and variables that have some to which no watched name leads."""
 
 
 class Missing(JournalEntry):

@@ -14,7 +14,7 @@ from pytest_ponens.observe import real
 from pytest_ponens.observe.holders import Holder, Names, Way
 
 LARGE = 1000
-"""A collection with more members is watched by its length alone."""
+"""A collection with more members is watched by its length and its newest member alone."""
 _MOST_OBJECTS = 600
 """For each name. Instances that lie beyond are found at the end of the run, as strays."""
 

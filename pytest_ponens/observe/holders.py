@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ponens.source.outline import is_dunder
 from pytest_ponens.compat import address_of
 from pytest_ponens.observe import real
-from pytest_ponens.observe.snapshots import Snapshot
+from pytest_ponens.observe.snapshots import Snapshot, newest
 
 Way = Literal["attributes", "function", "class", "dictionary", "collection", "object", "large"]
 """How a holder's members are read. Stores to a function's attributes are counted, unlike those to an instance's."""
@@ -38,7 +38,7 @@ class Holder:
             return dict.copy(self.value)
         if self.way == "object":
             return tuple(real.gc.get_referents(self.value))
-        return len(self.value)
+        return len(self.value), newest(self.value)
 
     def changes(self) -> list[Names] | None:
         """The names that lead to each new thing that it holds, or None if it needs no new walk.
@@ -47,10 +47,7 @@ class Holder:
         """
         before, now = self.before, self._members()
         if self.way == "large":
-            if now == before:
-                return None
-            # It may have made room for something.
-            return [self.names]
+            return self._changed_end(*now)
         if self.way in _BY_NAME:
             return self._changed_names(now)
         if len(now) == len(before) and all(map(is_, now, before)):
@@ -58,6 +55,14 @@ class Holder:
         if len(now) > len(before) and type(self.value) is not defaultdict:
             return [self.names]
         return self._changed_members(now)
+
+    def _changed_end(self, length: int, last: tuple[object, ...]) -> list[Names] | None:
+        length_before, last_before = self.before
+        if length > length_before or not all(map(is_, last, last_before)):
+            return [self.names]
+        if length < length_before:
+            return []
+        return None
 
     def _changed_names(self, now: dict[Any, Any]) -> list[Names] | None:
         new = [name for name, value in now.items() if self.before.get(name, self) is not value]
@@ -68,24 +73,25 @@ class Holder:
         return [(*self.names, name) for name in new]
 
     def _changed_members(self, now: tuple[Any, ...]) -> list[Names] | None:
-        new = self._entries(now) - self._entries(self.before)
-        if not new and len(now) == len(self.before):
+        held, holds = self._entries(self.before), self._entries(now)
+        if not (differing := holds.items() ^ held.items()):
             return None
+        new = [entry for entry, _ in differing if holds[entry] > held[entry]]
         if type(self.value) is defaultdict:
             # Merely reading it makes an empty entry.
             empty = {address_of(value) for value in now if type(value) in (list, set, dict) and not value}
-            new = Counter(entry for entry in new if entry[-1] not in empty)
+            new = [(key, value) for key, value in new if value not in empty]
         if new:
             return [self.names]
         return []
 
-    def _entries(self, members: tuple[Any, ...]) -> Counter[tuple[int, ...]]:
+    def _entries(self, members: tuple[Any, ...]) -> Counter[Any]:
         """By address. A value that it holds already, such as `True`, is new under another key or in a second place."""
         addresses = list(map(address_of, members))
         if self.way == "dictionary":
             half = len(addresses) // 2
             return Counter(zip(addresses[:half], addresses[half:], strict=False))
-        return Counter(zip(addresses))
+        return Counter(addresses)
 
 
 def snapshot_of(holders: Iterable[Holder]) -> Snapshot:

@@ -45,9 +45,7 @@ class Owners:
         self.heirs: set[Unit] = set()
         """The roots that lead to something which its owner has let go. Nothing watches it until they are walked."""
         self.abandoned: set[Unit] = set()
-        """The classes and functions whose name now means another, or none. Their state may still be in use."""
-        self.large: set[str] = set()
-        """The names that lead to a collection of which only the length is watched."""
+        """Classes whose name was rebound, and the parts of modules that were imported again. They may be in use."""
         self._walker = Walker()
         self._owners: dict[int, StateRoot] = {}
         self._shares: set[tuple[Unit, Unit]] = set()
@@ -80,7 +78,6 @@ class Owners:
             start = (root.unit[1],)
         visits = self._walker.walk(root.value, start, enter, unchanged)
         root.holders = [holder for visit in visits.values() for holder in visit.holders]
-        self.large.update(name for holder in root.holders if holder.way == "large" for name in holder.names)
         self._let_go(before - visits.keys())
         return visits
 
@@ -138,5 +135,8 @@ class Owners:
             if names[: len(own)] == own and not callable(value):
                 # Another thread may be importing.
                 others = list(self._sharers.get(key, {}).values())
-                found.update(other + names[len(own) :] for other in others)
+                if rest := names[len(own) :]:
+                    # The names in between, such as `parent`, only lead there.
+                    others = [other[:1] + rest for other in others]
+                found.update(others)
         return tuple(sorted(found - {names}))

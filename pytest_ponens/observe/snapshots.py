@@ -12,6 +12,17 @@ _COUNTER = change_counter()
 _IDS = id_reader()
 
 
+def newest(collection: Any) -> tuple[object, ...]:
+    """What was last added to a built-in collection, if it keeps that order. A full cache grows no longer."""
+    sequences = [collection]
+    if isinstance(collection, dict):
+        sequences = [dict.keys(collection), dict.values(collection)]
+    elif isinstance(collection, set):
+        sequences = []
+    # In one step, so that no other thread can change it meanwhile. An empty one gives nothing.
+    return tuple(map(next, map(reversed, sequences)))
+
+
 class Snapshot:
     """The members of some collections, compared by identity, or by a change counter where Python has one."""
 
@@ -26,7 +37,7 @@ class Snapshot:
     ) -> None:
         """An instance's dictionary belongs among the `others`, as its values: stores to attributes go uncounted.
 
-        Of `objects`, whatever they refer to is compared. Of `large` collections, only the length.
+        Of `objects`, whatever they refer to is compared. Of `large` collections, the length and the newest member.
         """
         self._dictionaries = dictionaries  # kept alive for as long as their memory is read
         self._versions: Callable[[], object] = tuple
@@ -45,6 +56,8 @@ class Snapshot:
         present: list[object] = reduce(iadd, self._live, [])
         if self._objects:
             present += real.gc.get_referents(*self._objects)
+        for collection in self._large:
+            present += newest(collection)
         members = tuple(present)
         state = _IDS(members), self._versions(), tuple(map(len, self._large))
         if state == self._state:

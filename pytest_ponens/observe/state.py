@@ -78,7 +78,8 @@ class StateWatcher:
         if group := self._places.pop(path, None):
             group.snapshot = None
             earlier = group.scopes.pop(path)
-            self._owners.abandoned.update((path, name) for name in earlier.names.before if type(name) is str)
+            functions = (name for name, value in earlier.names.before.items() if type(name) is str and callable(value))
+            self._owners.abandoned.update((path, name) for name in (*earlier.roots, *functions))
             self._release(earlier)
         if not self._groups or len(self._groups[-1].scopes) == _GROUP_SIZE:
             self._groups.append(_ScopeGroup())
@@ -224,4 +225,4 @@ class StateWatcher:
         kinds = (kind for kind in strays(self._owners.watched(), self._module_names) if not issubclass(kind, type))
         bases = (address_of(base) for kind in kinds for base in kind.__mro__)
         owners = self._owners.abandoned.union(classes[base] for base in bases if base in classes)
-        self._journal.add(UnwatchedState(sorted(owners), sorted(self._owners.large)))
+        self._journal.add(UnwatchedState(sorted(owners)))

@@ -46,7 +46,6 @@ class Account:
         self.has_unwatched_tests = False
         self.shares: list[tuple[Unit, Unit]] = []
         self.unwatched_owners: set[Unit] = set()
-        self.large_collections: set[str] = set()
         self.missing: set[str] = set()
         for entry in entries:
             self._add(entry)
@@ -84,7 +83,6 @@ class Account:
                 self.shares += entry.pairs
             case UnwatchedState():
                 self.unwatched_owners.update(entry.owners)
-                self.large_collections.update(entry.large)
 
     def _add(self, entry: AnyEntry) -> None:
         match entry:

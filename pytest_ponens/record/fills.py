@@ -22,11 +22,6 @@ _UNOBSERVED = (".", SOURCES)
 _SET_UP = re.compile(r"(set_?up|tear_?down)_?(module|class|method|function)?", re.I)
 
 
-def _own_names(fill: Fill) -> set[str]:
-    """What the place that was filled is called. The names before these, such as `parent`, only lead there."""
-    return {way[-1] for way in (fill.names, *fill.aliases) if way}
-
-
 class Fills:
     """Answers `ObservedGraph` about shared state, from the fills that the run saw."""
 
@@ -35,6 +30,7 @@ class Fills:
         self._graph = graph
         self._unit = unit
         self._tests = tests
+        self._test_modules = set(account.collected.test_modules if account.collected else ())
         ever_ran = set(map(unit, account.every_function()))
         self._calls = Calls(graph, ever_ran)
         self._index = CallIndex(self._calls)
@@ -43,17 +39,20 @@ class Fills:
             for fill in self._telling(watched.fills):
                 self._in_tests[self._root(fill.root)].append((watched, fill))
         self._at_import = self._by_root(account.import_fills)
-        self._unwatched = self._by_root(account.unwatched_fills)
+        variables = [owner for owner in account.unwatched_owners if graph.part(*owner).is_data]
+        self._unwatched = self._by_root([*account.unwatched_fills, *(Fill(one, one[1:]) for one in variables)])
         self._shares: dict[Unit, list[Unit]] = defaultdict(list)
+        self._sharers: dict[tuple[Unit, str], list[Unit]] = defaultdict(list)
+        """The roots that lead to another's state, by that other and their own name."""
         for root, owner in dict.fromkeys(account.shares):
             self._shares[self._root(root)].append(self._root(owner))
+            self._sharers[self._root(owner), root[1]].append(self._root(root))
         used = (places for watched in account.watched.values() for places in watched.fixtures.values())
         fixtures = {unit(place) for places in used for place in places}
         self._called_by_pytest = tests | fixtures | {one for one in ever_ran if _SET_UP.fullmatch(last_name(one))}
         self._units: dict[tuple[str, Lines], tuple[Unit, ...]] = {}
         self._stretches: dict[object, Stretch] = {}
         self._by_attribute: dict[str, list[Unit]] = defaultdict(list)
-        self._large = set(self._spelled(tuple(account.large_collections)))
         self._unseen = {unit for unit, part in self._functions() if self._remembers_unseen(unit, part)}
         for method in self._unseen:
             if "." in method[1] and graph.part(*method).cached:
@@ -95,6 +94,13 @@ class Fills:
             found[self._root(fill.root)].append(fill)
         return found
 
+    def _variables(self, root: Unit, fill: Fill) -> Iterator[tuple[Unit, tuple[str, ...]]]:
+        """Each module-level variable that leads to what was filled, with the attributes on the way from it."""
+        for name, *rest in filter(None, (fill.names, *fill.aliases)):
+            for unit in (root, *self._sharers.get((root, name), ())):
+                if unit[1] == name and self._graph.part(*unit).is_data:
+                    yield unit, tuple(rest)
+
     def _functions(self) -> Iterator[tuple[Unit, Part]]:
         for path, outline in self._graph.outlines.items():
             if outline:
@@ -106,8 +112,6 @@ class Fills:
             return False
         is_unwatched = (unit[0], unit[1].partition(".")[0]) in self._account.unwatched_owners
         if part.remembers_elsewhere or (is_unwatched and (part.keeps_state or part.memoised)):
-            return True
-        if part.keeps_state and not self._large.isdisjoint(words(part)):
             return True
         return not self._names_filled.issuperset(self._lasting_stores(unit, part))
 
@@ -234,9 +238,17 @@ class Fills:
     def _imports_naming(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = defaultdict(list)
         for path in self._account.imports:
-            top = self._graph.part(path, IMPORT)
-            for name in {*top.writes, *(chain[0] for chain in top.chains)}:
-                found[name].append(path)
+            for chain in self._graph.part(path, IMPORT).chains:
+                found[chain[0]].append(path)
+        return found
+
+    @cached_property
+    def _imports_using(self) -> dict[Unit, set[str]]:
+        """For each part, the modules whose top level names it, under whatever name."""
+        found: dict[Unit, set[str]] = defaultdict(set)
+        for path in self._account.imports:
+            for unit in self._graph.parts_named(path, self._graph.part(path, IMPORT).chains):
+                found[unit].add(path)
         return found
 
     @cached_property
@@ -250,15 +262,18 @@ class Fills:
         return set[str]().union(*map(self._imports_running.__getitem__, functions), *at_top)
 
     def _by_imports(self, root: Unit, fill: Fill) -> Iterator[Node]:
-        names = _own_names(fill).union(fill.names)
-        for path in self._imports_mentioning(names.union(*fill.aliases)):
+        for variable, attributes in self._variables(root, fill):
+            for path in self._imports_using.get(variable, ()):
+                if not attributes or not self._graph.part(path, IMPORT).writes.isdisjoint(attributes):
+                    yield path, IMPORT, Use.RAN
+        names = set(fill.names).union(*fill.aliases)
+        for path in self._imports_mentioning(names):
             activity, top = self._account.imports[path], self._graph.part(path, IMPORT)
             stretch = self._stretch(activity)
             fillers = self._fillers(root, fill, stretch)
             yield from self._nodes(root, stretch.beneath(fillers), activity, Use.RAN_AT_IMPORT)
             # A registry holds what the top level of that module gave it.
-            storers = (top, *(self._graph.part(*unit) for unit in fillers))
-            is_given = any(part.writes & names for part in storers) and not self._is_cache(root)
+            is_given = any(self._graph.part(*unit).writes & names for unit in fillers) and not self._is_cache(root)
             if is_given or (self._graph.part(*root).is_data and root in self._graph.parts_named(path, top.chains)):
                 yield path, IMPORT, Use.RAN
 
@@ -287,6 +302,19 @@ class Fills:
                     found[word].append(unit)
         return found
 
+    def _handing_on(self, root: Unit, fill: Fill) -> Iterator[Unit]:
+        """The functions that have what was filled at hand, and may pass it to one that knows it by another name."""
+        for variable, attributes in self._variables(root, fill):
+            for unit in self._mentioning.get(variable[1], ()):
+                # A test that reads an attribute merely sets off the code that fills it.
+                reads = not (unit[0] in self._test_modules or words(self._graph.part(*unit)).isdisjoint(attributes))
+                if (reads or not attributes) and variable in self._calls.named(unit):
+                    yield unit
+        for path, key in (root, *self.shared_by(root)):
+            for member in self._graph.part(path, key).members:
+                if not self._graph.part(path, f"{key}.{member}").attributes.isdisjoint(fill.names):
+                    yield path, f"{key}.{member}"
+
     def _out_of_sight(self, root: Unit) -> Iterator[Node]:
         """A test that is not bound is not watched, so all that could have filled the state counts."""
         for fill in self._unwatched.get(root, ()):
@@ -295,10 +323,7 @@ class Fills:
             # A function that remembers may leave the storing to a container's method.
             mentioning = (unit for name in names for unit in self._mentioning.get(name, ()))
             fillers.update(unit for unit in mentioning if self._graph.part(*unit).keeps_state)
-            if not self._is_cache(root):
-                # Whichever has the container at hand may pass it to one that knows it by another name.
-                at_hand = (unit for name in _own_names(fill) for unit in self._mentioning.get(name, ()))
-                fillers.update(unit for unit in at_hand if not last_name(unit).startswith("test"))
+            fillers.update(self._handing_on(root, fill))
             for unit in fillers:
                 self._note_files(root, self._graph.observed.opened_by.get(unit, ()))
                 yield *unit, Use.MAY_HAVE_RUN

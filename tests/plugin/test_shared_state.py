@@ -225,6 +225,16 @@ UPSETS = {
         "    if 'b' not in self.__all: del self.__all[0]; self.__all['b'] = middle()\n    return self.__all['b']\n"
         "ONE = A()\ndef early(): pass\ndef meanwhile(): pass\ndef use(): return ONE.get()"
     ),
+    "a full cache in a closure": (
+        "def bounded(f):\n  kept = {}\n  def wrapper(key):\n    if key not in kept:\n"
+        "      if len(kept) == 1024: del kept[next(iter(kept))]\n      kept[key] = f(key)\n    return kept[key]\n"
+        "  return wrapper\n@bounded\ndef rate(key): return key == 'b' and middle()\n"
+        "def early(): list(map(rate, range(1024)))\ndef meanwhile(): pass\ndef use(): return rate('b')"
+    ),
+    "a variable of a module that is imported anew": (
+        "import sys\ndef early(): pass\ndef meanwhile(): del sys.modules['shop']; import shop\n"
+        "use = functools.cache(middle)"
+    ),
     "a class whose name is rebound": (
         "class A:\n  seen = {}\n  def get(self):\n"
         "    if 'b' not in self.seen: self.seen['b'] = middle()\n    return self.seen['b']\n"
@@ -279,16 +289,42 @@ def test_a_cache_stays_watched(project, product):
     assert project.edit("shop.py", "7", "6").states()["it"] == "out_of_date"
 
 
-@pytest.mark.parametrize("entry", ["shop.ALL['a'] = 7", "shop.RATES['a'] = 7", "shop.add('a', 7)"])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *("shop.ALL['a'] = 7", "shop.RATES['a'] = 7", "shop.add('a', 7)", "shop.put(shop.ALL, 'a', 7)"),
+        *("shop.put(shop.RATES, 'a', 7)", "shop.BOOK.note('a', 7)", "shop.BOOK.entries['a'] = 7"),
+    ],
+)
 def test_a_registry_holds_what_an_import_gave_it_under_any_name(project, entry):
+    product = """
+        ALL = {}
+        RATES = ALL
+        class Book:
+            __slots__ = ["entries", "title"]
+            def __init__(self, entries): self.entries = entries
+            def note(self, key, rate): self.entries[key] = rate
+        BOOK = Book(ALL)
+        def add(key, rate): RATES[key] = rate
+        def put(table, key, rate): table[key] = rate
+        def rate(): return ALL["a"]
+    """
     files = {
-        "shop.py": "ALL = {}\nRATES = ALL\ndef add(key, rate): RATES[key] = rate\ndef rate(): return ALL['a']\n",
+        "shop.py": product,
         "extra.py": f"import shop\n{entry}\n",
         "test_a.py": "import extra\ndef test_it(): assert extra\n",
         "test_b.py": "import shop\ndef test_it(): assert shop.rate() == 7\n",
     }
     assert project.write(files | requirement("test_b.py")).record().status == 0
     assert project.edit("extra.py", "7", "6").states() == {"it": "out_of_date"}
+
+
+def test_objects_that_are_given_the_same_attribute_stay_apart(project):
+    for name in "ab":
+        test = f"import {name}\n{name}.ONE.debug = 7\ndef test_it(): assert {name}.ONE.debug\n"
+        project.write({f"{name}.py": "class A: pass\nONE = A()\n", f"test_{name}.py": test})
+    assert project.write(requirement("test_b.py")).record().status == 0
+    assert project.edit("test_a.py", "7", "6").states() == {"it": "met"}
 
 
 def test_the_way_to_a_registry_is_no_part_of_it(project):
@@ -310,19 +346,29 @@ def test_the_way_to_a_registry_is_no_part_of_it(project):
     assert project.write({"test_a.py": files["test_a.py"] + "print()\n"}).states() == {"it": "met"}
 
 
-def test_a_test_that_is_not_bound_fills_a_cache_that_is_handed_on(project):
-    product = """
-        SEEN = {}
+@pytest.mark.parametrize(
+    ("first", "seen"),
+    [("fill()", "SEEN"), ("kept(shop.SEEN)", "SEEN"), ("ONE.fill()", "ONE.items"), ("fill_one()", "ONE.items")],
+)
+def test_a_test_that_is_not_bound_fills_a_cache_that_is_handed_on(project, first, seen):
+    product = f"""
+        SEEN = {{}}
         def value(): return 7
         def middle(): return value()
         def kept(table):
             if 1 not in table: table[1] = middle()
-            return table[1]
-        def fill(): return kept(SEEN)
-        def read(): return SEEN[1]
+        class A:
+            def __init__(self): self.items = {{}}
+            {"def fill(self): kept(self.items)" * (first == "ONE.fill()")}
+        ONE = A()
+        {"def fill(): kept(SEEN)" * (first == "fill()")}
+        def fill_one(): {"kept(ONE.items)" if first == "fill_one()" else "pass"}
+        def read(): return {seen}[1]
+        def show(table): return ["=".join(item) for item in table.items()]
     """
-    tests = "import shop\ndef test_first(): shop.fill()\ndef test_second(): assert shop.read() == 7\n"
+    tests = f"import shop\ndef test_first(): shop.{first}\ndef test_second(): assert shop.read() == 7\n"
     project.write({"shop.py": product, "test_it.py": tests, **requirement("test_it.py::test_second")}).record()
+    assert project.edit("shop.py", '"="', '":"').states() == {"it": "met"}
     assert project.edit("shop.py", "7", "6").states() == {"it": "out_of_date"}
 
 
