@@ -262,6 +262,7 @@ class Fills:
         return set[str]().union(*map(self._imports_running.__getitem__, functions), *at_top)
 
     def _by_imports(self, root: Unit, fill: Fill) -> Iterator[Node]:
+        # A top level that names the container, or assigns the attribute, may have filled it without any function.
         for variable, attributes in self._variables(root, fill):
             for path in self._imports_using.get(variable, ()):
                 if not attributes or not self._graph.part(path, IMPORT).writes.isdisjoint(attributes):
@@ -307,9 +308,12 @@ class Fills:
         for variable, attributes in self._variables(root, fill):
             for unit in self._mentioning.get(variable[1], ()):
                 # A test that reads an attribute merely sets off the code that fills it.
-                reads = not (unit[0] in self._test_modules or words(self._graph.part(*unit)).isdisjoint(attributes))
-                if (reads or not attributes) and variable in self._calls.named(unit):
+                if attributes and unit[0] in self._test_modules:
+                    continue
+                mentions_the_way = not attributes or words(self._graph.part(*unit)).intersection(attributes)
+                if mentions_the_way and variable in self._calls.named(unit):
                     yield unit
+        # And the methods of its class that mention it.
         for path, key in (root, *self.shared_by(root)):
             for member in self._graph.part(path, key).members:
                 if not self._graph.part(path, f"{key}.{member}").attributes.isdisjoint(fill.names):
