@@ -123,7 +123,7 @@ class Controller:
         return maker
 
     def _record(self, trace: Trace, maker: CaseMaker, collected: Collected, redactor: Redactor) -> bool:
-        """Add this run to the trace's dictionary, and say whether that changed anything."""
+        """Add this run to the trace's dictionary. False if it has no news, and then nothing refers to its objects."""
         settings, selection, store, inputs = self._settings, self._selection, trace.store, maker.dependencies.inputs
         implicit = (name for name, known in recorded_requirements(trace).items() if known.implicit)
         requirements = self._requirements(collected, implicit)
@@ -156,8 +156,10 @@ class Controller:
         recorder.retire_others(requirements)
         others = [name for name in store.runs if store.get(name, Run).label != run.label]
         before = [_about_the_project(old) for old in store.latest_runs() if old.label == run.label]
+        if not recorder.changed and before == [_about_the_project(run)]:
+            return False
         store.set_runs([*others, store.put(run)])
-        return recorder.changed or before != [_about_the_project(run)]
+        return True
 
     def _finish(self, account: Account, collected: Collected) -> GateReport:
         settings = self._settings
@@ -174,8 +176,7 @@ class Controller:
                 drop_history(trace, _ACTION)
                 self._mark.save(trace)
             else:
-                del trace
-                trace = self._mark.withdraw(finished=True)
+                self._mark.withdraw(trace, finished=True)
         with step("running the gate"):
             return decide(examine(Workspace(self._project, settings.workspace.bindings, inputs), trace), Rules())
 
@@ -191,7 +192,7 @@ class Controller:
             self._report = self._finish(account, collected)
         elif status == pytest.ExitCode.USAGE_ERROR or (status in _CALLED_OFF and not self._tallies):
             with locked(self._settings.trace):
-                self._mark.withdraw(finished=False)
+                self._mark.withdraw(open_or_create(self._settings.trace), finished=False)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 PAGE = 256
-_BOOK = 16384
+_BOOK = 8192
 
 
 class _Shelf:

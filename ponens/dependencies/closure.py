@@ -19,6 +19,7 @@ class Closures(BitLayout):
     def forget(self) -> None:
         """Keep only the layout."""
         self._done, self._leaves, self._kept = {}, {}, {}
+        self.graph.forget()
 
     def of(self, nodes: Iterable[Node]) -> Masks:
         return self.paged(self.reach(nodes))

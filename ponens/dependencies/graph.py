@@ -94,6 +94,11 @@ class Graph:
             for name in (name for unit in ((path, IMPORT), *ran) for name in self.part(*unit).writes):
                 self._written_at_import[name].add(path)
 
+    def forget(self) -> None:
+        """Free the names that were resolved so far."""
+        self._resolved.clear()
+        self._suppliers.clear()
+
     def part(self, path: str, key: str) -> Part:
         if found := self.outlines.get(path):
             return found.parts.get(key, _ABSENT)

@@ -91,7 +91,7 @@ if sys.version_info >= (3, 12):
                 for code in self._watched.values():
                     sys.monitoring.set_local_events(self._tool, code, 0)
                 sys.monitoring.free_tool_id(self._tool)
-            self._tool = None
+            self._tool, self._watched = None, {}
 
     def new_sensor() -> Sensor:
         return _Monitoring()

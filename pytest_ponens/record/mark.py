@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -58,6 +59,7 @@ class StartMark:
         self._life_sign = _life_sign(run)
         self._made_good: set[Unfinished] = set()
         self._original: tuple[bytes, os.stat_result] | None = None
+        """The file as it was found. It is held for the whole run, so it is compressed."""
         self._written: tuple[int, int, int] | None = None
 
     def _beside(self, name: str) -> Path:
@@ -96,7 +98,7 @@ class StartMark:
             write_atomic(self._beside(self.run.id), msgspec.json.encode(self.run))
             return
         self.files = [msgspec.structs.replace(file, digests=()) for file in trace.store.files()]
-        self._original = self._path.read_bytes(), self._path.stat()
+        self._original = zlib.compress(self._path.read_bytes(), zlib.Z_BEST_SPEED), self._path.stat()
         trace.store.set_unfinished([*trace.store.unfinished, self.run])
         write_trace(trace.document, self._path, trace.document.get("timestamp"))
         self.is_placed, self._written = True, self._signature()
@@ -114,21 +116,21 @@ class StartMark:
         self._write(trace, {self.run, *self._made_good}, self.run.time)
         self.is_saved = True
 
-    def withdraw(self, *, finished: bool) -> Trace:
-        """The run has nothing to add, so leave the file as it was found. The caller has the lock."""
+    def withdraw(self, trace: Trace, *, finished: bool) -> None:
+        """The run has nothing to add to the trace, so leave the file as it was found. The caller has the lock."""
         settled = {self.run}
         if finished:
             settled |= self._made_good
         self._beside(self.run.id).unlink(missing_ok=True)
         if self._original and len(settled) == 1 and self._path.exists() and self._signature() == self._written:
             data, status = self._original
-            write_atomic(self._path, data)
+            write_atomic(self._path, zlib.decompress(data, bufsize=status.st_size))
             os.utime(self._path, ns=(status.st_atime_ns, status.st_mtime_ns))
+            trace.store.set_unfinished(set(trace.store.unfinished) - settled)
             self.is_placed = False
-        trace = open_or_create(self._path)
         if not settled.isdisjoint(trace.store.unfinished):
+            trace.store.keep_only(stamp for _, stamp in trace.stamped)
             self._write(trace, settled, trace.document.get("timestamp"))
-        return trace
 
     def release(self) -> None:
         if self._life_sign.is_locked:
