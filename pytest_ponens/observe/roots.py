@@ -7,6 +7,7 @@ from pytest_ponens.compat import address_of
 from pytest_ponens.journal import Fill
 from pytest_ponens.observe.contents import Visit, Walker
 from pytest_ponens.observe.holders import ATTRIBUTES, Holder, Names, snapshot_of
+from pytest_ponens.observe.large import LargeCollections
 from pytest_ponens.observe.snapshots import Snapshot
 
 
@@ -46,6 +47,7 @@ class Owners:
         """The roots that lead to something which its owner has let go. Nothing watches it until they are walked."""
         self.abandoned: set[Unit] = set()
         """Classes whose name was rebound, and the parts of modules that were imported again. They may be in use."""
+        self.large = LargeCollections()
         self._walker = Walker()
         self._owners: dict[int, StateRoot] = {}
         self._shares: set[tuple[Unit, Unit]] = set()
@@ -78,6 +80,7 @@ class Owners:
             start = (root.unit[1],)
         visits = self._walker.walk(root.value, start, enter, unchanged)
         root.holders = [holder for visit in visits.values() for holder in visit.holders]
+        self.large.watch(root, root.unit, root.holders)
         self._let_go(before - visits.keys())
         return visits
 
@@ -102,6 +105,7 @@ class Owners:
         if not self._sharers.keys().isdisjoint(root.claimed.keys()):
             fills = self.fills(root) or []
         self._let_go(self._unclaim(root))
+        self.large.watch(root, root.unit, ())
         if self.classes.get(address_of(root.value)) == root.unit:
             self.abandoned.add(self.classes.pop(address_of(root.value)))
         return fills

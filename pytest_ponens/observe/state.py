@@ -225,4 +225,6 @@ class StateWatcher:
         kinds = (kind for kind in strays(self._owners.watched(), self._module_names) if not issubclass(kind, type))
         bases = (address_of(base) for kind in kinds for base in kind.__mro__)
         owners = self._owners.abandoned.union(classes[base] for base in bases if base in classes)
-        self._journal.add(UnwatchedState(sorted(owners)))
+        large = self._owners.large
+        large.finish()
+        self._journal.add(UnwatchedState(sorted(owners), large.met, large.changed))

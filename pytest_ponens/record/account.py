@@ -46,6 +46,8 @@ class Account:
         self.has_unwatched_tests = False
         self.shares: list[tuple[Unit, Unit]] = []
         self.unwatched_owners: set[Unit] = set()
+        self.large: set[Fill] = set()
+        self.large_changed: set[Fill] = set()
         self.missing: set[str] = set()
         for entry in entries:
             self._add(entry)
@@ -83,6 +85,8 @@ class Account:
                 self.shares += entry.pairs
             case UnwatchedState():
                 self.unwatched_owners.update(entry.owners)
+                self.large |= entry.large
+                self.large_changed |= entry.large_changed
 
     def _add(self, entry: AnyEntry) -> None:
         match entry:

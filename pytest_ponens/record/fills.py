@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ponens.dependencies.beneath import Stretch
 from ponens.dependencies.call_index import CallIndex
-from ponens.dependencies.calls import CONSTRUCTORS, Calls, last_name, words
+from ponens.dependencies.calls import Calls, last_name, words
 from ponens.dependencies.graph import Node, Use
 from ponens.dependencies.inputs import BYTES, SOURCES
 from ponens.dependencies.observed import ObservedGraph
@@ -15,6 +15,7 @@ from ponens.source.outline import IMPORT, Part, is_dunder
 from ponens.trace.store import Unit
 from pytest_ponens.journal import FIXTURE, Activity, Fill, Lines, Place, Watched
 from pytest_ponens.record.account import Account
+from pytest_ponens.record.fillers import Fillers
 
 _MANGLED = re.compile(r"\A_[^\W_]\w*?(?=__\w*[^\W_]\Z)")
 """What Python puts before a private name such as `__cache`."""
@@ -34,6 +35,7 @@ class Fills:
         ever_ran = set(map(unit, account.every_function()))
         self._calls = Calls(graph, ever_ran)
         self._index = CallIndex(self._calls)
+        self._fillers = Fillers(self._index, tests)
         self._in_tests: dict[Unit, list[tuple[Watched, Fill]]] = defaultdict(list)
         for watched in account.watched.values():
             for fill in self._telling(watched.fills):
@@ -53,7 +55,8 @@ class Fills:
         self._units: dict[tuple[str, Lines], tuple[Unit, ...]] = {}
         self._stretches: dict[object, Stretch] = {}
         self._by_attribute: dict[str, list[Unit]] = defaultdict(list)
-        self._unseen = {unit for unit, part in self._functions() if self._remembers_unseen(unit, part)}
+        self._add_overwrites()
+        self._unseen = {unit for unit, part in self._fillers.functions() if self._remembers_unseen(unit, part)}
         for method in self._unseen:
             if "." in method[1] and graph.part(*method).cached:
                 self._by_attribute[last_name(method)].append(method)
@@ -94,17 +97,37 @@ class Fills:
             found[self._root(fill.root)].append(fill)
         return found
 
+    def _add_overwrites(self) -> None:
+        """A member of a large collection can be replaced unseen, so whatever could have done that has filled it."""
+        changed = set(self._telling(self._account.large_changed))
+        for fill in self._telling(self._account.large):
+            root = self._root(fill.root)
+            seen = (*(one for _, one in self._in_tests.get(root, ())), *self._at_import.get(root, ()))
+            is_unexplained = fill in changed and all(one.names != fill.names for one in seen)
+            if is_unexplained:
+                suspects = {unit for unit, part in self._fillers.functions() if words(part).intersection(fill.names)}
+            else:
+                suspects = {unit for name in fill.names for unit in self._fillers.able_to_fill.get(name, ())}
+            for watched in self._tests_running(suspects):
+                self._in_tests[root].append((watched, fill))
+            if suspects or fill in changed:
+                self._at_import[root].append(fill)
+                if self._account.has_unwatched_tests:
+                    self._unwatched[root].append(fill)
+
+    def _tests_running(self, functions: set[Unit]) -> Iterator[Watched]:
+        paths = {path for path, _ in functions}
+        for watched in self._account.watched.values():
+            ran = (item for one in (watched.activity, watched.teardown) for item in one.ran.items() if item[0] in paths)
+            if any(not functions.isdisjoint(self._units_of(item)) for item in ran):
+                yield watched
+
     def _variables(self, root: Unit, fill: Fill) -> Iterator[tuple[Unit, tuple[str, ...]]]:
         """Each module-level variable that leads to what was filled, with the attributes on the way from it."""
         for name, *rest in filter(None, (fill.names, *fill.aliases)):
             for unit in (root, *self._sharers.get((root, name), ())):
                 if unit[1] == name and self._graph.part(*unit).is_data:
                     yield unit, tuple(rest)
-
-    def _functions(self) -> Iterator[tuple[Unit, Part]]:
-        for path, outline in self._graph.outlines.items():
-            if outline:
-                yield from (((path, key), part) for key, part in outline.parts.items() if part.is_function)
 
     def _remembers_unseen(self, unit: Unit, part: Part) -> bool:
         """Whether it may keep results where no fill would be seen."""
@@ -153,49 +176,6 @@ class Fills:
             self._stretches[key] = Stretch(self._index, ran, ran & self._called_by_pytest)
         return self._stretches[key]
 
-    def _touching(self, root: Unit, names: set[str], stretch: Stretch) -> set[Unit]:
-        mentioned = names
-        if self._graph.part(*root).is_function and root in stretch.ran:
-            # To name a function is to call it, not to fill its state.
-            mentioned = names - {root[1]}
-        touching = self._index.bearing(names, stretch.ran) | self._index.mentioning(mentioned, stretch.ran)
-        return (touching - self._tests) or touching
-
-    def _storers(self, root: Unit, way: tuple[str, ...], stretch: Stretch) -> set[Unit]:
-        """The functions that touched the state, going by the names that lead to it."""
-        part = self._graph.part
-        names: set[str] = set()
-        found: set[Unit] = set()
-        # Past the first name that some function stores into, the rest are the insides of a container.
-        for name in way:
-            names.add(name)
-            found = self._touching(root, names, stretch)
-            storing = {unit for unit in found if name in part(*unit).writes and last_name(unit) not in CONSTRUCTORS}
-            if storing:
-                # The others only read it, unless they too may remember, or are what is remembered.
-                found = storing | {unit for unit in found if part(*unit).keeps_state or last_name(unit) in names}
-                break
-        else:
-            # None stores by any of these names, so one that was handed the state did.
-            found |= stretch.given_by(found)
-        # One that merely stores what it is given was given it by its caller.
-        setters = {unit for unit in found if part(*unit).writes & names and not part(*unit).keeps_state}
-        if setters := {unit for unit in setters if last_name(unit) not in CONSTRUCTORS}:
-            found |= stretch.callers(setters)
-        return found
-
-    def _fillers(self, root: Unit, fill: Fill, stretch: Stretch) -> set[Unit]:
-        """With those that the root wraps, and those that filled what it gained."""
-        part = self._graph.part
-        found = set[Unit]().union(*(self._storers(root, way, stretch) for way in (fill.names, *fill.aliases)))
-        if part(*root).is_data:
-            # As in `fast = cache(slow)`.
-            found |= stretch.ran.intersection(self._graph.parts_named(root[0], part(*root).chains))
-        for name in set(fill.inner).difference(fill.names):
-            able = stretch.ran.intersection(self._able_to_fill.get(name, ()))
-            found.update(unit for unit in able if part(*unit).keeps_state or part(*unit).memoised)
-        return found
-
     def _nodes(self, root: Unit, ran: tuple[Unit, ...], activity: Activity, use: Use) -> Iterator[Node]:
         yield from ((*unit, use) for unit in ran)
         opened = set[Unit]().union(*filter(None, map(self._graph.observed.opened_by.get, ran)))
@@ -221,7 +201,7 @@ class Fills:
             stretch = self._stretch(watched.activity, watched.teardown)
             if (key := (stretch, fill)) not in beneath:
                 # With no code of the project in sight, a library filled it, and may have called back.
-                beneath[key] = stretch.beneath(self._fillers(root, fill, stretch) or stretch.passed_around)
+                beneath[key] = stretch.beneath(self._fillers.of(root, fill, stretch) or stretch.passed_around)
             yield from self._nodes(root, beneath[key], watched.activity, Use.RAN_IN_TEST)
             if watched.activity.imported:
                 yield from self._by_imports(root, fill)
@@ -271,7 +251,7 @@ class Fills:
         for path in self._imports_mentioning(names):
             activity, top = self._account.imports[path], self._graph.part(path, IMPORT)
             stretch = self._stretch(activity)
-            fillers = self._fillers(root, fill, stretch)
+            fillers = self._fillers.of(root, fill, stretch)
             yield from self._nodes(root, stretch.beneath(fillers), activity, Use.RAN_AT_IMPORT)
             # A registry holds what the top level of that module gave it.
             is_given = any(self._graph.part(*unit).writes & names for unit in fillers) and not self._is_cache(root)
@@ -281,32 +261,10 @@ class Fills:
     def _is_cache(self, root: Unit) -> bool:
         return self._graph.part(*root).is_function
 
-    @cached_property
-    def _able_to_fill(self) -> dict[str, list[Unit]]:
-        found: dict[str, list[Unit]] = defaultdict(list)
-        for unit, part in self._functions():
-            names = set(part.writes)
-            if part.memoised:
-                names.add(last_name(unit))
-            if unit not in self._tests and last_name(unit) not in CONSTRUCTORS:
-                for name in names:
-                    found[name].append(unit)
-        return found
-
-    @cached_property
-    def _mentioning(self) -> dict[str, list[Unit]]:
-        """The functions other than bound tests, by each name that they mention."""
-        found: dict[str, list[Unit]] = defaultdict(list)
-        for unit, part in self._functions():
-            if unit not in self._tests:
-                for word in words(part):
-                    found[word].append(unit)
-        return found
-
     def _handing_on(self, root: Unit, fill: Fill) -> Iterator[Unit]:
         """The functions that have what was filled at hand, and may pass it to one that knows it by another name."""
         for variable, attributes in self._variables(root, fill):
-            for unit in self._mentioning.get(variable[1], ()):
+            for unit in self._fillers.mentioning.get(variable[1], ()):
                 # A test that reads an attribute merely sets off the code that fills it.
                 if attributes and unit[0] in self._test_modules:
                     continue
@@ -323,9 +281,12 @@ class Fills:
         """A test that is not bound is not watched, so all that could have filled the state counts."""
         for fill in self._unwatched.get(root, ()):
             names = set(fill.names).union(*fill.aliases)
-            fillers = {root, *(unit for name in (*names, *fill.inner) for unit in self._able_to_fill.get(name, ()))}
+            fillers = {
+                root,
+                *(unit for name in (*names, *fill.inner) for unit in self._fillers.able_to_fill.get(name, ())),
+            }
             # A function that remembers may leave the storing to a container's method.
-            mentioning = (unit for name in names for unit in self._mentioning.get(name, ()))
+            mentioning = (unit for name in names for unit in self._fillers.mentioning.get(name, ()))
             fillers.update(unit for unit in mentioning if self._graph.part(*unit).keeps_state)
             fillers.update(self._handing_on(root, fill))
             for unit in fillers:

@@ -372,6 +372,57 @@ def test_a_test_that_is_not_bound_fills_a_cache_that_is_handed_on(project, first
     assert project.edit("shop.py", "7", "6").states() == {"it": "out_of_date"}
 
 
+OVERWRITES = {
+    "by its name": ("[0] * 2000", "ROWS[5] = middle()", "ROWS[5]"),
+    "by another name": ("[0] * 2000", "rows = ROWS; rows[5] = middle()", "ROWS[5]"),
+    "by a helper": ("dict.fromkeys(range(2000))", "put(ROWS, middle())", "ROWS[5]"),
+    "within a row": ("[[] for _ in range(2000)]", "row = ROWS[5]; row.append(middle())", "ROWS[5][0]"),
+    "after it has grown": ("[0] * 2000", "ROWS[-2] = middle()", "ROWS[-2]"),
+}
+
+
+@pytest.mark.parametrize("bound", ["test_it.py", "test_it.py::test_second"])
+@pytest.mark.parametrize("way", OVERWRITES)
+def test_a_member_of_a_large_table_is_replaced(project, way, bound):
+    start, store, read = OVERWRITES[way]
+    product = f"""
+        ROWS = {start}
+        def value(): return 7
+        def middle(): return value()
+        def put(table, item): table[5] = item
+        def grow(): {"ROWS.extend([0, 0])" if "grown" in way else "pass"}
+        def fill(): {store}
+        def read(): return {read}
+        def beside(): return 9
+    """
+    tests = """
+        import shop
+        def test_early(): shop.grow()
+        def test_between(): shop.beside()
+        def test_first(): shop.fill()
+        def test_second(): assert shop.read() == 7
+    """
+    files = requirement("test_it.py::test_second")
+    files["bindings.yaml"] += f"- {{id: all, text: It holds., tests: '{bound}'}}\n"
+    assert project.write({"shop.py": product, "test_it.py": tests, **files}).record().status == 0
+    assert project.edit("shop.py", "return 9", "return 10").states()["it"] == "met"
+    assert project.edit("shop.py", "return 7", "return 6").states()["it"] == "out_of_date"
+
+
+def test_the_readers_of_a_large_table_stay_apart(project):
+    product = """
+        ROWS = [[n] for n in range(2000)]
+        def value(): return 7
+        def scaled(): return ROWS[1][0] * value()
+        def plain(): return ROWS[2][0]
+    """
+    tests = "import shop\ndef test_first(): assert shop.scaled()\ndef test_second(): assert shop.plain()\n"
+    files = requirement("test_it.py::test_second")
+    files["bindings.yaml"] += "- {id: all, text: It holds., tests: test_it.py}\n"
+    assert project.write({"shop.py": product, "test_it.py": tests, **files}).record().status == 0
+    assert project.edit("shop.py", "7", "6").states() == {"it": "met", "all": "out_of_date"}
+
+
 @pytest.mark.parametrize(
     ("start", "place"), [("{0: Line(), 1: None}", "[0]"), ("[Line(), None]", "[0]"), ("Pool(Line())", ".__line__")]
 )
