@@ -36,11 +36,11 @@ class LargeCollections:
         for holder in holders:
             if holder.way == "large":
                 key, fill = address_of(holder.value), Fill(unit, holder.names)
-                now[key] = before.pop(key, None) or (holder.value, fill, _fingerprint(holder.value))
+                now[key] = before.get(key) or (holder.value, fill, _fingerprint(holder.value))
                 self.met.add(fill)
         if now:
             self._watched[root] = now
-        self._compare(before.values())
+        self._compare(before[key] for key in before.keys() - now.keys())
 
     def finish(self) -> None:
         while self._watched:

@@ -12,6 +12,12 @@ from pytest_ponens.observe.children import SUBPROCESS
 
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _MORE_THAN_ONE_COMMAND = frozenset(";&|()`$\n")
+_TASKS = ((WORKER,), (INTERPRETER,))
+
+
+def has_tasks(activity: Activity) -> bool:
+    """Whether it gave work to a child that may have been started earlier, such as a pool's worker."""
+    return any(command in _TASKS for command in activity.started.values())
 
 
 def _without_shell(command: Command) -> Command:
@@ -51,7 +57,7 @@ def _all_reported(started: dict[str, Command], followed: dict[str, Command]) -> 
     for reported in followed.values():
         reports[reported[-1:]].append(reported)
     for command in map(_without_shell, started.values()):
-        if command in ((WORKER,), (INTERPRETER,)):
+        if command in _TASKS:
             # One report answers for any number of tasks.
             if not reports[command]:
                 return False

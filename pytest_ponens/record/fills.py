@@ -14,7 +14,9 @@ from ponens.dependencies.observed import ObservedGraph
 from ponens.source.outline import IMPORT, Part, is_dunder
 from ponens.trace.store import Unit
 from pytest_ponens.journal import FIXTURE, Activity, Fill, Lines, Place, Watched
+from pytest_ponens.observe.children import SUBPROCESS
 from pytest_ponens.record.account import Account
+from pytest_ponens.record.children import has_tasks
 from pytest_ponens.record.fillers import Fillers
 
 _MANGLED = re.compile(r"\A_[^\W_]\w*?(?=__\w*[^\W_]\Z)")
@@ -176,13 +178,25 @@ class Fills:
             self._stretches[key] = Stretch(self._index, ran, ran & self._called_by_pytest)
         return self._stretches[key]
 
-    def _nodes(self, root: Unit, ran: tuple[Unit, ...], activity: Activity, use: Use) -> Iterator[Node]:
+    def _is_apart_from_children(self, fillers: set[Unit], stretch: Stretch, activity: Activity) -> bool:
+        """Whether other code than theirs started the programs that a test ran, and none of those reported."""
+        if activity.blind != SUBPROCESS or activity.followed or has_tasks(activity):
+            return False
+        if not fillers or not fillers.isdisjoint(self._tests):
+            return False
+        # The stack was seen, so one of them is on it whatever the calls in between. In a thread, its target is.
+        opened = map(self._graph.observed.opened_by.get, stretch.beneath(fillers, indirect=False))
+        return not any(_UNOBSERVED in inputs for inputs in opened if inputs)
+
+    def _nodes(
+        self, root: Unit, ran: tuple[Unit, ...], activity: Activity, use: Use, *, with_children: bool = True
+    ) -> Iterator[Node]:
         yield from ((*unit, use) for unit in ran)
         opened = set[Unit]().union(*filter(None, map(self._graph.observed.opened_by.get, ran)))
         inputs = opened & (activity.inputs | activity.recalled)
-        if activity.blind:
+        if with_children and activity.blind:
             inputs.add(_UNOBSERVED)
-        elif _UNOBSERVED in opened or activity.started:
+        elif with_children and (_UNOBSERVED in opened or activity.started):
             # What a child did cannot be traced to the function that started it.
             yield from ((*unit, use) for unit in self._stretch(activity).ran - self._tests)
             inputs |= activity.inputs
@@ -196,13 +210,15 @@ class Fills:
     # The three times at which state is filled.
 
     def _by_tests(self, root: Unit) -> Iterator[Node]:
-        beneath: dict[object, tuple[Unit, ...]] = {}
+        known: dict[object, set[Unit]] = {}
         for watched, fill in self._in_tests.get(root, ()):
             stretch = self._stretch(watched.activity, watched.teardown)
-            if (key := (stretch, fill)) not in beneath:
-                # With no code of the project in sight, a library filled it, and may have called back.
-                beneath[key] = stretch.beneath(self._fillers.of(root, fill, stretch) or stretch.passed_around)
-            yield from self._nodes(root, beneath[key], watched.activity, Use.RAN_IN_TEST)
+            if (key := (stretch, fill)) not in known:
+                known[key] = self._fillers.of(root, fill, stretch)
+            # With no code of the project in sight, a library filled it, and may have called back.
+            ran = stretch.beneath(known[key] or stretch.passed_around)
+            is_apart = self._is_apart_from_children(known[key], stretch, watched.activity)
+            yield from self._nodes(root, ran, watched.activity, Use.RAN_IN_TEST, with_children=not is_apart)
             if watched.activity.imported:
                 yield from self._by_imports(root, fill)
 

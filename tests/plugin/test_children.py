@@ -121,6 +121,43 @@ def test_and_on_what_it_read_named_and_ran_as_a_script(shop):
     assert "text" in outdated(shop.edit("shop/work.py", "LIMIT = 1", "LIMIT = 2"))
 
 
+ASK = "subprocess.check_output([sys.executable, '-S', '-c', 'import child; print(child.value())'])"
+FILLED = {
+    "beside the child": ("ask(); shop.kept(lambda: 7)", "met"),
+    "beside the test's own child": (f"{ASK}; shop.kept(lambda: 7)", "met"),
+    "by the child": ("shop.kept(ask)", "out_of_date"),
+    "by the test's own child": (f"shop.kept(lambda: int({ASK}))", "out_of_date"),
+    "by the child of a thread": ("shop.in_thread()", "out_of_date"),
+    "with what the test got from its child": (f"shop.keep(int({ASK}))", "out_of_date"),
+}
+
+
+@pytest.mark.parametrize(("first", "state"), FILLED.values(), ids=FILLED)
+def test_a_child_that_did_not_report_counts_only_for_the_caches_that_it_filled(project, first, state):
+    product = f"""
+        import subprocess, sys
+        from concurrent.futures import ThreadPoolExecutor
+        SEEN = []
+        def ask(): return int({ASK})
+        def keep(value): SEEN.append(value)
+        def kept(make):
+            if not SEEN: SEEN.append(make())
+            return SEEN[0]
+        def in_thread():
+            if not SEEN: SEEN.append(ThreadPoolExecutor().submit(ask).result())
+    """
+    tests = f"""
+        import shop, subprocess, sys
+        from shop import ask
+        def test_first(): {first}
+        def test_second(): assert shop.kept(None) == 7
+    """
+    lines = [f"- {{id: {name}, text: It holds., tests: 'test_it.py::test_{name}'}}" for name in ("first", "second")]
+    files = {"shop.py": product, "child.py": "def value(): return 7\n", "test_it.py": tests}
+    assert project.write(files | {"bindings.yaml": "\n".join(["requirements:", *lines, ""])}).record().status == 0
+    assert project.edit("child.py", "7", "6").states() == {"first": "out_of_date", "second": state}
+
+
 def test_without_a_recording_python_starts_as_ever(project, monkeypatch):
     monkeypatch.delenv("PONENS_CHILDREN", raising=False)
     done = project.run(sys.executable, "-c", "import sys; print('pytest_ponens' in sys.modules)")
