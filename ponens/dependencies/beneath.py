@@ -9,6 +9,7 @@ from functools import cached_property
 
 from ponens.dependencies.call_index import CallIndex
 from ponens.dependencies.calls import last_name
+from ponens.source.outline import is_dunder
 from ponens.trace.store import Unit
 
 
@@ -33,12 +34,27 @@ class Stretch:
     def callers(self, units: Iterable[Unit]) -> set[Unit]:
         return set().union(*(self._index.callers(unit, self.ran) for unit in units))
 
+    def callers_or_roots(self, units: Iterable[Unit]) -> set[Unit]:
+        """Who may have given them their arguments: their callers, or anyone, for one that nothing calls by name."""
+        found: set[Unit] = set()
+        for unit in units:
+            found |= (callers := self.callers([unit]))
+            if not callers and unit not in self._roots and not is_dunder(last_name(unit)):
+                found.update(self._roots)
+        return found
+
     @cached_property
     def passed_around(self) -> set[Unit]:
         """What an indirect call may have reached: all but the functions that are only ever called by name."""
         named = set().union(*map(self.callees, self.ran))
         passed = (self._calls.passed_on(self.callees(unit), unit) for unit in self.ran)
         return (self.ran - named).union(*passed).difference(self._roots)
+
+    def _decorated_by(self, wrappers: Iterable[Unit]) -> Iterator[Unit]:
+        """Whoever calls such a function by name calls the wrapper, which calls the function in turn."""
+        names = {name for _, key in wrappers for name in key.split(".")}
+        decorated = self._index.decorated
+        return (unit for unit in decorated.keys() & self.ran if names & decorated[unit] and unit not in self._roots)
 
     def _handing_down(self, starts: Iterable[Unit]) -> set[Unit]:
         """The callers, at any height, that may have handed down a function of their own, and the constructors."""
@@ -60,8 +76,9 @@ class Stretch:
     def _find_beneath(self, starts: frozenset[Unit], indirect: bool) -> set[Unit]:
         callers, found = self.callers(starts), set[Unit]()
         self._follow(found, starts.union(self._arguments(callers)))
-        if indirect and any(map(self._calls.is_indirect, found)):
-            self._follow(found, self.passed_around | self._handing_down(starts))
+        if indirect and (wrappers := list(filter(self._calls.is_indirect, found))):
+            above = self._handing_down(starts)
+            self._follow(found, self.passed_around.union(above, self._decorated_by(above.union(wrappers))))
         operators = self.ran & self._index.operators
         self._follow(found, operators & set().union(*map(self._calls.operators_at_hand, found | callers)))
         # Calls are not followed from the others, as any of them may have run for something else.
@@ -75,23 +92,15 @@ class Stretch:
             passed = self._calls.passed_on(self.callees(caller), caller)
             yield from (unit for unit in passed if last_name(unit) in in_body)
 
+    def called_from(self, starts: Iterable[Unit]) -> set[Unit]:
+        """Them, and what they may have called by name."""
+        found: set[Unit] = set()
+        self._follow(found, starts)
+        return found
+
     def _follow(self, found: set[Unit], starts: Iterable[Unit]) -> None:
         """Add them, and all that they may have called."""
         level = set(starts) - found
         while level:
             found |= level
             level = set().union(*map(self.callees, level)) - found
-
-    def given_by(self, getters: Iterable[Unit]) -> set[Unit]:
-        """The nearest callers that remember something, and so may have filled what these returned to them."""
-        part = self._calls.graph.part
-        pending, seen, found = list(getters), set(), set()
-        while pending:
-            if (unit := pending.pop()) in seen or unit in self._roots:
-                continue
-            seen.add(unit)
-            if part(*unit).keeps_state:
-                found.add(unit)
-            elif part(*unit).gives_values and not part(*unit).memoised:
-                pending += self._index.callers(unit, self.ran)
-        return found

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ponens.dependencies.calls import CONSTRUCTORS, Calls, last_name, words
-from ponens.source.outline import is_dunder
+from ponens.dependencies.calls import Calls, last_name, words
+from ponens.source.outline import CONSTRUCTORS, is_dunder
 from ponens.trace.store import Unit
 
 
@@ -18,6 +18,8 @@ class CallIndex:
         """Python calls these without their being named."""
         self.constructors: set[Unit] = set()
         self.with_inner: set[Unit] = set()
+        self.decorated: dict[Unit, set[str]] = {}
+        """With the names of each one's decorators."""
         self._methods: dict[str, set[Unit]] = defaultdict(set)
         self._by_name: dict[str, set[Unit]] = defaultdict(set)
         self._mentioning: dict[str, set[Unit]] = defaultdict(set)
@@ -39,8 +41,10 @@ class CallIndex:
                 self._methods[name].add(unit)
             if part.has_inner:
                 self.with_inner.add(unit)
-            if "__call__" in part.calls:
-                # A metaclass makes its instance with `super().__call__()`.
+            if part.cached:
+                self.decorated[unit] = self.calls.decorators(unit)
+            if "__call__" in part.calls or "cls" in part.calls:
+                # A metaclass makes its instance with `super().__call__()`, and a class method with `cls()`.
                 self._instantiating.add(unit)
             for callee in self.calls.named(unit) & self.calls.ever_ran:
                 self._naming[callee].add(unit)

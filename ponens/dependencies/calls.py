@@ -5,11 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
 
 from ponens.dependencies.graph import Graph
-from ponens.source.outline import STEP, Part, is_dunder
+from ponens.source.outline import CONSTRUCTORS, STEP, Part, is_dunder
 from ponens.source.spelling import Chain
 from ponens.trace.store import Unit
-
-CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__", "__init_subclass__")
 
 
 @cache
@@ -73,7 +71,7 @@ class Calls:
     def is_indirect(self, unit: Unit) -> bool:
         """Whether it makes a call whose target the source does not name."""
         part = self.graph.part(*unit)
-        return part.calls_values or part.reflects or "" in self._sources(unit)
+        return part.calls_values or part.computes_names or "" in self._sources(unit)
 
     def _behind_constants(self, called: set[Unit]) -> set[Unit]:
         """With what each constant among them was made from, such as `double` for `partial(double, 2)`."""
@@ -84,6 +82,12 @@ class Calls:
                 if (part := self.graph.part(*unit)).is_data:
                     pending += self.graph.parts_named(unit[0], part.chains)
         return found
+
+    def decorators(self, unit: Unit) -> set[str]:
+        """The names in its header, and those of what each stands for."""
+        header = self.graph.part(*unit).header
+        behind = self._behind_constants(set(self.graph.parts_named(unit[0], header)))
+        return {*(chain[-1] for chain in header), *map(last_name, behind)}
 
     @staticmethod
     def _called(part: Part) -> list[Chain]:

@@ -104,6 +104,11 @@ class Graph:
             return found.parts.get(key, _ABSENT)
         return _ABSENT
 
+    def functions(self) -> Iterator[tuple[Unit, Part]]:
+        for path, outline in self.outlines.items():
+            if outline:
+                yield from (((path, key), part) for key, part in outline.parts.items() if part.is_function)
+
     def constants(self, name: str) -> list[Unit]:
         """The constants of any class that have this name."""
         return [(path, key) for path, key, part in self._by_attribute.get(name, ()) if part.is_data and "." in key]

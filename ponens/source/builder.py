@@ -19,7 +19,7 @@ from ponens.source.spelling import (
     parse,
 )
 from ponens.source.symbols import definitions
-from ponens.source.uses import Uses, parameters, sounds_like_a_cache
+from ponens.source.uses import Uses, last_name, parameters, sounds_like_a_cache
 
 # Decorators that neither remember results nor register what they decorate.
 _TRANSPARENT = frozenset(
@@ -188,7 +188,11 @@ class _Builder:
         part.gives_values |= body.gives_values
         part.has_inner |= body.has_inner
         part.stores = tuple(sorted({*part.stores, *body.stores}))
-        part.calls_values |= not body.called_names.isdisjoint({"", *body.variables, *parameters(node)})
+        values = {"", *body.variables, *parameters(node)}
+        if "classmethod" in map(last_name, node.decorator_list) and "cls" not in body.variables:
+            values.discard("cls")
+        part.calls_values |= not body.called_names.isdisjoint(values)
+        part.computes_names |= body.computes_names
         part.reflects |= body.reflects
         part.keeps_state |= body.keeps_state
         part.changes_state |= bool(body.declared or body.altered - body.bound)

@@ -19,6 +19,7 @@ DORMANT = "<dormant>"
 NAMES = "*"
 EXISTS = "?"
 EXAMPLES = ">>>"
+CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__", "__init_subclass__")
 STEP = "+="
 """In `Part.stores`: the attribute goes up or down by a fixed step."""
 
@@ -68,7 +69,9 @@ class Part(msgspec.Struct, omit_defaults=True):
     is_hook: bool = False
     """pytest calls it outside any test."""
     reflects: bool = False
-    """It reaches attributes by computed name. Of a class: a base or decorator may do so with its members."""
+    """It reaches attributes by their names as text. Of a class: a base or decorator may do so with its members."""
+    computes_names: bool = False
+    """Unlike in `getattr(x, "name")`, the source does not show that text."""
     mixes: bool = False
     bases: list[Chain] = []
     customised: bool = False
@@ -114,6 +117,14 @@ class Outline(msgspec.Struct):
 
     def owner(self, line: int) -> str:
         return self.owners[bisect_right(self.starts, line) - 1]
+
+    def source(self, key: str, text: str) -> str:
+        """The lines of the module's text that belong to a part."""
+        lines = text.split("\n")
+        spans = zip(self.owners, self.starts, (*self.starts[1:], len(lines) + 1), strict=True)
+        return "".join(
+            f"{line}\n" for owner, start, end in spans if owner == key for line in lines[start - 1 : end - 1]
+        )
 
     def digest_for(self, key: str) -> str:
         """Empty for a name that the module does not have, so that its arrival counts as a change."""

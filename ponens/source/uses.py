@@ -89,6 +89,7 @@ class Uses(Speller):
         self.stores: set[tuple[str, str]] = set()
         self.has_inner = False
         self.reflects = False
+        self.computes_names = False
         self._stored: set[str] = set()
         self._filled: set[str] = set()
         self._tests: list[ast.expr] = []
@@ -159,7 +160,8 @@ class Uses(Speller):
             self.generic(node)
         if loaded:
             self.attributes.add(node.attr)
-        self.reflects |= node.attr in _REFLECTIVE
+        if node.attr in _REFLECTIVE:
+            self.reflects = self.computes_names = True
 
     def on_Subscript(self, node: ast.Subscript) -> None:
         if type(node.ctx) is not ast.Load:
@@ -221,7 +223,9 @@ class Uses(Speller):
         elif not isinstance(node.func, ast.Attribute):
             self.called_names.add("")
         self.reflects |= called in _REFLECTIVE
-        if called in _BY_NAME and len(node.args) > 1 and isinstance(name := node.args[1], ast.Constant):
+        if not (called in _BY_NAME and len(node.args) > 1 and isinstance(name := node.args[1], ast.Constant)):
+            self.computes_names |= called in _REFLECTIVE
+        else:
             self.handed_on.add(str(name.value))
             # `getattr(module, "x")` names one attribute, not the whole module.
             owner = chain_of(node.args[0])

@@ -26,6 +26,7 @@ from ponens.workspace.project import is_test_side
 from pytest_ponens.journal import Activity, Collected, Lines, Listed, Place, Watched
 from pytest_ponens.observe.children import SUBPROCESS
 from pytest_ponens.record.account import Account
+from pytest_ponens.record.contributors import ValueFlow
 from pytest_ponens.record.files import RunFiles
 from pytest_ponens.record.fills import Fills
 
@@ -78,7 +79,8 @@ class CaseDependencies:
         ever_ran = {self.unit((path, line)) for path, lines in self.account.ran.items() for line in lines}
         ever_ran = {unit for unit in ever_ran if unit[1] not in (IMPORT, WHOLE)}
         self.graph = ObservedGraph(self.outlines, Modules(account.modules, sources), observed, ever_ran)
-        self.fills = Fills(account, self.graph, self.unit, {self.unit(place) for place in tests if place})
+        bodies = {self.unit(place) for place in tests if place}
+        self.fills = Fills(account, self.graph, self.unit, bodies, ValueFlow(self.graph, self._source_of))
         self.graph.state = self.fills
         for path, activity in account.imports.items():
             at_import[path] += self._other_nodes(activity, Use.RAN_AT_IMPORT)
@@ -124,6 +126,12 @@ class CaseDependencies:
             else:
                 self._units[place] = path, WHOLE
         return self._units[place]
+
+    def _source_of(self, unit: Unit) -> str:
+        path, key = unit
+        if found := self.inputs.outline(path, self.test_side(path)):
+            return found.source(key, self.inputs.text(path))
+        return ""
 
     def _lay_out(self, earlier: Iterable[File]) -> None:
         pages: dict[str, list[tuple[str, ...]]] = defaultdict(list)

@@ -2,120 +2,23 @@
 
 import pytest
 
+from support.caches import KINDS
 from support.project import Project
 
-# Each way of remembering calls `value` once. `use` is what both tests call.
-KINDS = {
-    "decorator": "@functools.lru_cache(8)\ndef kept(): return value()\ndef use(): return kept()",
-    "assigned": "def slow(): return value()\nkept = functools.cache(slow)\ndef use(): return kept()",
-    "table": "@functools.cache\ndef kept(): return value()\nTABLE = {'a': kept}\ndef use(): return TABLE['a']()",
-    "closure": (
-        "def once(f):\n  seen = []\n  def wrapper():\n    if not seen: seen.append(f())\n    return seen[0]\n"
-        "  return wrapper\n@once\ndef kept(): return value()\ndef use(): return kept()"
-    ),
-    "callback": (
-        "SEEN = {}\ndef kept(key, make):\n  if key not in SEEN: SEEN[key] = make()\n  return SEEN[key]\n"
-        "def middle(): return value()\ndef use(): return kept(1, lambda: middle())"
-    ),
-    "default": "def use(seen={}):\n  if not seen: seen[1] = middle()\n  return seen[1]\ndef middle(): return value()",
-    "own_attribute": (
-        "def use():\n  if not hasattr(use, 'x'): use.x = middle()\n  return use.x\ndef middle(): return value()"
-    ),
-    "replaced_attribute": (
-        "def use():\n  if use.x is None: use.x = middle()\n  return use.x\nuse.x = None\ndef middle(): return value()"
-    ),
-    "subclass": (
-        "class A:\n  @classmethod\n  def get(cls):\n    if 'x' not in vars(cls): cls.x = cls.make()\n    return cls.x\n"
-        "class B(A):\n  @staticmethod\n  def make(): return value()\nALL = [B]\ndef use(): return ALL[0].get()"
-    ),
-    "slots": (
-        "class A:\n  __slots__ = ['x']\n  def make(self): return value()\n  def get(self):\n    try: return self.x\n"
-        "    except AttributeError: self.x = self.make()\n    return self.x\nONE = A()\ndef use(): return ONE.get()"
-    ),
-    "nested": (
-        "class A:\n  def __init__(self): self.seen = {}\n  def make(self): return value()\n  def get(self):\n"
-        "    if not self.seen: self.seen[1] = self.make()\n    return self.seen[1]\n"
-        "@functools.cache\ndef one(): return A()\ndef use(): return one().get()"
-    ),
-    "setter": (
-        "SEEN = []\ndef keep(x): SEEN.append(x)\ndef is_kept(): return bool(SEEN)\ndef first(): return SEEN[0]\n"
-        "def middle(): return value()\ndef use():\n  if not is_kept(): keep(middle())\n  return first()"
-    ),
-    "library_object": (
-        "import keeper\nclass A:\n  def make(self): return value()\n  @functools.cached_property\n"
-        "  def x(self): return self.make()\nkeeper.KEPT.append(A())\ndef use(): return keeper.KEPT[0].x"
-    ),
-    "library_cache": "import keeper\n@keeper.memoize\ndef kept(): return value()\ndef use(): return kept()",
-    "large": (
-        "SEEN = dict.fromkeys(range(2000))\ndef middle(): return value()\n"
-        "def use():\n  if -1 not in SEEN: SEEN[-1] = middle()\n  return SEEN[-1]"
-    ),
-    # The call is one that the source does not spell out.
-    "operator": (
-        "def middle(): return value()\nclass D(dict):\n  def __missing__(self, key):\n    self[key] = middle()\n"
-        "    return self[key]\nSEEN = D()\ndef use(): return SEEN[1]"
-    ),
-    "metaclass": (
-        "class M(type):\n  made = {}\n  def __call__(cls):\n"
-        "    if cls not in M.made: M.made[cls] = super().__call__()\n    return M.made[cls]\n"
-        "class A(metaclass=M):\n  def __init__(self): self.x = value()\ndef use(): return A().x"
-    ),
-    "argument": (
-        "def middle(x): return value()\n@functools.cache\ndef kept(f): return sum(map(f, [1]))\n"
-        "def use(): return kept(middle)"
-    ),
-    "callable": (
-        "class A:\n  def __call__(self): return value()\nSEEN = []\ndef kept(make):\n"
-        "  if not SEEN: SEEN.append(make())\n  return SEEN[0]\ndef use(): return kept(A())"
-    ),
-    "looked_up": (
-        "def middle(): return value()\nTABLE = {'a': middle}\n@functools.cache\ndef kept():\n  f = TABLE['a']\n"
-        "  return f()\ndef direct(): middle()\ndef use():\n"
-        "  if not kept.cache_info().currsize: direct()\n  return kept()"
-    ),
-    "getter": (
-        "SEEN = {}\ndef table(): return SEEN\ndef middle(): return value()\ndef use():\n  seen = table()\n"
-        "  if not seen: seen.update(a=middle())\n  return seen['a']"
-    ),
-    "handed_over": (
-        "SEEN = {}\ndef middle(): return value()\ndef kept(table):\n"
-        "  if 1 not in table: table[1] = middle()\n  return table[1]\ndef use(): return kept(SEEN)"
-    ),
-    "second_name": (
-        "FIRST = SEEN = {}\ndef middle(): return value()\ndef use():\n  seen = SEEN\n"
-        "  if not seen: seen[1] = middle()\n  return seen[1]"
-    ),
-    "name_for_a_member": (
-        "class A:\n  kept = {}\nSEEN = A.kept\ndef middle(): return value()\ndef use():\n  seen = SEEN\n"
-        "  if not seen: seen[1] = middle()\n  return seen[1]"
-    ),
-    # No gain can be seen.
-    **{
-        name: f"import contextvars, os\n{start}\ndef middle(): return value()\n"
-        f"def use():\n  if not {read}: {store}\n  return int({read})"
-        for name, start, read, store in [
-            ("bytes", "RAW = bytearray(1)", "RAW[0]", "RAW[0] = middle()"),
-            ("same_length", "ROWS = [0] * 2000", "ROWS[5]", "ROWS[5] = middle()"),
-            ("variable", "", "os.environ.get('KEPT')", "os.environ['KEPT'] = str(middle())"),
-            ("context", "NOW = contextvars.ContextVar('now')", "NOW.get(0)", "NOW.set(middle())"),
-            ("dunder", "__seen__ = {}", "__seen__.get(1)", "__seen__[1] = middle()"),
-        ]
-    },
-    "marked_function": (
-        "def middle(): return value()\ndef plain(): pass\ndef kept(f):\n"
-        "  if not hasattr(f, 'mark'): f.mark = middle()\n  return f.mark\ndef use(): return kept(plain)"
-    ),
-}
-COMMON = "import functools\ndef value():\n  if ZERO: return untaken()\n  return 7\nZERO = 0\ndef untaken(): return 8\n"
+COMMON = (
+    "import functools\ndef value():\n  if ZERO: return untaken()\n  return 7\nZERO = 0\ndef untaken(): return 8\n"
+    "def middle(): return value()\n"
+)
 FILES = {
     "site-packages/keeper.py": (
         "KEPT, SEEN = [], {}\ndef memoize(f):\n  return lambda: SEEN.get(f) or SEEN.setdefault(f, f())\n"
+        "class Cache(dict):\n  set = dict.__setitem__\ncache = Cache()\n"
     ),
     "pytest.ini": "[pytest]\npythonpath = . site-packages\n",
     "other.py": "def beside(): return 9\n",
     **{f"{name}_.py": COMMON + text + "\n" for name, text in KINDS.items()},
     **{
-        f"tests/test_{name}.py": f"import other\nfrom {name}_ import use\n"
+        f"tests/test_{name}.py": f"import other\nfrom {name}_ import use_{name} as use\n"
         "def test_first():\n  assert use() < other.beside()\ndef test_second():\n  assert use() == 7\n"
         for name in KINDS
     },
@@ -148,12 +51,15 @@ def edit_all(project, old, new):
     return project
 
 
-def test_what_filled_a_cache_counts_for_a_later_test(shop):
-    assert outdated(edit_all(shop, "return 7", "return 6")) == set(KINDS)
+@pytest.mark.parametrize(
+    ("_shop", "not_seen"), [("bound", set()), ("unbound", {"listener", "top_level_lambda"})], indirect=["_shop"]
+)
+def test_what_filled_a_cache_counts_for_a_later_test(shop, not_seen):
+    assert outdated(edit_all(shop, "return 7", "return 6")) >= KINDS.keys() - not_seen
 
 
 def test_what_else_the_first_test_ran_does_not(shop):
-    assert outdated(shop.edit("other.py", "9", "10")) <= {"callback", "closure"}
+    assert outdated(shop.edit("other.py", "9", "10")) <= {"callback", "closure", "listener"}
 
 
 @pytest.mark.parametrize("_shop", ["bound"], indirect=True)
@@ -375,6 +281,7 @@ def test_a_test_that_is_not_bound_fills_a_cache_that_is_handed_on(project, first
 OVERWRITES = {
     "by its name": ("[0] * 2000", "ROWS[5] = middle()", "ROWS[5]"),
     "by another name": ("[0] * 2000", "rows = ROWS; rows[5] = middle()", "ROWS[5]"),
+    "by a second variable": ("OTHER = [0] * 2000", "OTHER[5] = middle()", "ROWS[5]"),
     "by a helper": ("dict.fromkeys(range(2000))", "put(ROWS, middle())", "ROWS[5]"),
     "within a row": ("[[] for _ in range(2000)]", "row = ROWS[5]; row.append(middle())", "ROWS[5][0]"),
     "after it has grown": ("[0] * 2000", "ROWS[-2] = middle()", "ROWS[-2]"),
