@@ -1,5 +1,6 @@
 """What each function may call, going by the source alone."""
 
+import builtins
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
@@ -8,6 +9,8 @@ from ponens.dependencies.graph import Graph
 from ponens.source.outline import CONSTRUCTORS, STEP, Part, is_dunder
 from ponens.source.spelling import Chain
 from ponens.trace.store import Unit
+
+_BUILTINS = frozenset(vars(builtins))
 
 
 @cache
@@ -143,7 +146,9 @@ class Calls:
                 # It may call whatever it looks up in a table.
                 called.update(one for one in named if self.graph.part(*one).is_data)
             called = self._behind_constants(called)
-            self._named[unit] = named.union(called, *self._special_methods(called))
+            found = named.union(called, *self._special_methods(called))
+            # Many are builtins, which no module defines.
+            self._named[unit] = {one for one in found if one[1] not in _BUILTINS or self.graph.part(*one).digest}
         return self._named[unit]
 
     def operators_at_hand(self, unit: Unit) -> set[Unit]:

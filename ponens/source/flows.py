@@ -5,7 +5,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ponens.source.outline import CONSTRUCTORS
@@ -37,7 +37,7 @@ class Flows:
     """The names on the way to whatever it stores something in, such as the function that returned it."""
     alters_arguments: bool
     lends: frozenset[tuple[str, str]]
-    """A function or property, and a function that it hands the result to, as an argument or as `self`."""
+    """A function or property, and one of the `writers` that it hands the result to, as an argument or as `self`."""
     returns: frozenset[str]
     """The functions and properties whose result it returns, whole or in part."""
 
@@ -180,8 +180,8 @@ class _Reader:
                     pending += ast.iter_child_nodes(node)
         return variables | names
 
-    def _lendings(self) -> Iterator[tuple[str, str]]:
-        for call in self._calls:
+    def _lendings(self, writers: Container[str]) -> Iterator[tuple[str, str]]:
+        for call in (call for call in self._calls if last_name(call.place) in writers):
             lent = [*call.keys, *call.values]
             if isinstance(call.place, ast.Attribute):
                 lent.append(call.place.value)
@@ -219,7 +219,7 @@ class _Reader:
         is_parameter = isinstance(value, ast.Name) and value.id in self._given and value.id not in self._assigned
         return is_parameter or isinstance(value, ast.Constant)
 
-    def summary(self) -> Flows:
+    def summary(self, writers: Container[str]) -> Flows:
         lasting = [one for one in self._stores if not self._is_its_own(one.place)]
         altered = self._ways_to(one.place for one in lasting)
         computed = (one for one in self._calls if not all(map(self._is_as_given, (*one.keys, *one.values))))
@@ -231,15 +231,15 @@ class _Reader:
             only_passed_to=self._places(self._calls) - self._places(computed),
             alters=frozenset(altered),
             alters_arguments=not altered.isdisjoint(self._given),
-            lends=frozenset(self._lendings()),
+            lends=frozenset(self._lendings(writers)),
             returns=frozenset(self._ways_to(self._returned, through_methods=False)),
         )
 
 
-def flows_in(source: str, *, is_method: bool) -> list[Flows]:
-    """For each definition in these lines, which may be indented."""
+def flows_in(source: str, writers: Container[str], *, is_method: bool) -> list[Flows]:
+    """For each definition in these lines, which may be indented. `writers` are the functions that store anything."""
     tree = parse(source) or parse(f"if True:\n{source}")
     if tree is None:
         return []
     functions = (node for name, node in definitions(tree) if "." not in name and isinstance(node, Function))
-    return [_Reader(function, is_method=is_method).summary() for function in functions]
+    return [_Reader(function, is_method=is_method).summary(writers) for function in functions]

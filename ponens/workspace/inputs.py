@@ -10,6 +10,7 @@ import posixpath
 import tomllib
 import warnings
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256  # bound now, since the plugin computes digests while tests may patch `hashlib`
@@ -125,6 +126,12 @@ class Inputs:
             if found:
                 found.freeze(self._shared)
         return self._outlines[path, test_side]
+
+    def load_outlines(self, paths: Iterable[str], is_test_side: Callable[[str], bool]) -> None:
+        """For many files at once. The table by which they came to share their names is then freed."""
+        for path in paths:
+            self.outline(path, is_test_side(path))
+        self._shared = Shared()
 
     @cached_property
     def _analyser(self) -> str:

@@ -60,7 +60,7 @@ class ValueFlow:
         if unit not in self._known:
             self._known[unit] = []
             if self._graph.part(*unit).is_function:
-                self._known[unit] = flows_in(self._source_of(unit), is_method="." in unit[1])
+                self._known[unit] = flows_in(self._source_of(unit), self._writers, is_method="." in unit[1])
         return self._known[unit]
 
     def stores_under(self, unit: Unit, name: str) -> bool:
@@ -126,7 +126,7 @@ class ValueFlow:
     # The callers that filled what a function returned to them.
 
     @cached_property
-    def _writing(self) -> dict[str, list[Unit]]:
+    def _writers(self) -> dict[str, list[Unit]]:
         """By name, the functions that store anything."""
         found: dict[str, list[Unit]] = defaultdict(list)
         for unit, part in self._graph.functions():
@@ -135,7 +135,7 @@ class ValueFlow:
         return found
 
     def _alters_result(self, flows: Flows, getter: str) -> bool:
-        borrowers = (unit for source, name in flows.lends if source == getter for unit in self._writing.get(name, ()))
+        borrowers = (unit for source, name in flows.lends if source == getter for unit in self._writers[name])
         return getter in flows.alters or any(one.alters_arguments for unit in borrowers for one in self._flows(unit))
 
     def _takers(self, getters: Iterable[Unit], callers: Callers) -> set[Unit]:

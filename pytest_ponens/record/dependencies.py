@@ -69,6 +69,7 @@ class CaseDependencies:
         self._units: dict[Place, Unit] = {}
         self.files = RunFiles(account, inputs, started)
         sources = {sighting.path for sighting in account.sightings if sighting.path.endswith(".py")}
+        inputs.load_outlines(sorted(sources), self.test_side)
         self.outlines = {path: self.files.outline(path, self.test_side(path)) for path in sorted(sources)}
         tests = {item.code for item in collected.items}
         self.opened_by = self._opened_by(tests)
