@@ -93,6 +93,20 @@ def _with_arguments(place: ast.expr, arguments: list[ast.expr]) -> _Handover:
     return _Handover(place, values, keys)
 
 
+def _variables_in(values: Iterable[ast.AST], *, computed: bool) -> set[str]:
+    pending, names = list(values), set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Name):
+            names.add(node.id)
+        elif computed and isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            # A function that it was given runs beneath it.
+            pending += (*node.args, *node.keywords)
+        elif computed or isinstance(node, _WRAPPING):
+            pending += ast.iter_child_nodes(node)
+    return names
+
+
 class _Reader:
     """Follows a function's parameters, and those of its inner functions, through its variables, in any order."""
 
@@ -116,6 +130,10 @@ class _Reader:
             # A variable also holds what was put into it.
             if isinstance(variable := root_of(store.place), ast.Name) and variable.id in self._assigned:
                 self._assigned[variable.id].append(ast.Tuple(list(store.values)))
+        self._sources = {
+            computed: {name: _variables_in(values, computed=computed) for name, values in self._assigned.items()}
+            for computed in (False, True)
+        }
 
     def _read(self, node: ast.AST, declared: set[str]) -> None:
         if isinstance(node, Function | ast.Lambda):
@@ -147,17 +165,11 @@ class _Reader:
 
     def _origins(self, values: Iterable[ast.AST], *, computed: bool) -> set[str]:
         """The parameters that these are or contain. With `computed`, also those that they were made from."""
-        pending, names = list(values), set()
-        while pending:
-            node = pending.pop()
-            if isinstance(node, ast.Name) and node.id not in names:
-                names.add(node.id)
-                pending += self._assigned.get(node.id, ())
-            elif computed and isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-                # A function that it was given runs beneath it.
-                pending += (*node.args, *node.keywords)
-            elif computed or isinstance(node, _WRAPPING):
-                pending += ast.iter_child_nodes(node)
+        names: set[str] = set()
+        level = _variables_in(values, computed=computed)
+        while level:
+            names |= level
+            level = set[str]().union(*(self._sources[computed].get(name, ()) for name in level)) - names
         return names & self._given
 
     def _ways_to(self, values: Iterable[ast.AST], *, through_methods: bool = True) -> set[str]:

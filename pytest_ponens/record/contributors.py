@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ponens.dependencies.beneath import Stretch
-from ponens.dependencies.calls import last_name
+from ponens.dependencies.calls import last_name, words
 from ponens.dependencies.graph import Graph
 from ponens.source.flows import Flows, flows_in
 from ponens.source.outline import CONSTRUCTORS
@@ -78,6 +78,8 @@ class ValueFlow:
         part = self._graph.part(*unit)
         if part.writes & names and not part.keeps_state and last_name(unit) not in CONSTRUCTORS:
             return True
+        if names.isdisjoint(words(part)):
+            return False
         return any(names & (one.kept_under | one.handed_with) for one in self._flows(unit))
 
     def _may_give(self, caller: Unit, setter: Unit) -> bool:

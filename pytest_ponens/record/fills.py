@@ -67,6 +67,7 @@ class Fills:
         for root in {*self._in_tests, *self._at_import, *self._unwatched}:
             if not graph.part(*root).is_class:
                 self._by_attribute[root[1]].append(root)
+        self._from_imports: dict[tuple[Unit, Fill], tuple[Node, ...]] = {}
         self._files: dict[Unit, set[Unit]] = defaultdict(set)
         """The files that were read to fill each root, as far as the graph has asked about it."""
 
@@ -216,7 +217,12 @@ class Fills:
         at_top = (self._imports_naming.get(name, ()) for name in names)
         return set[str]().union(*map(self._imports_running.__getitem__, functions), *at_top)
 
-    def _by_imports(self, root: Unit, fill: Fill) -> Iterator[Node]:
+    def _by_imports(self, root: Unit, fill: Fill) -> tuple[Node, ...]:
+        if (root, fill) not in self._from_imports:
+            self._from_imports[root, fill] = tuple(dict.fromkeys(self._find_by_imports(root, fill)))
+        return self._from_imports[root, fill]
+
+    def _find_by_imports(self, root: Unit, fill: Fill) -> Iterator[Node]:
         # A top level that names the container, or assigns the attribute, may have filled it without any function.
         for variable, attributes in self._variables(root, fill):
             for path in self._imports_using.get(variable, ()):
