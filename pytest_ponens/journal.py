@@ -188,8 +188,8 @@ class UnwatchedState(JournalEntry):
     """The classes, functions and variables that have some to which no watched name leads."""
     large: set[Fill] = set()
     """The collections in which only an addition at the end was looked for after each test."""
-    large_changed: set[Fill] = set()
-    """Those of them that came to differ in any way."""
+    overwritten: set[Fill] = set()
+    """Those of them that came to differ with no such addition."""
 
 
 class Missing(JournalEntry):

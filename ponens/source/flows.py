@@ -24,13 +24,13 @@ class Flows:
     """Of one function. Everything is known by its last name."""
 
     kept_under: frozenset[str]
-    """The containers, attributes and globals in which it stores something that it was given."""
+    """The names on the way to each place in which it stores something that it was given."""
     handed_with: frozenset[str]
     """Where other code may store such a value: `table` for `put(table, key, value)` and `table.save(key, value)`."""
     passed_to: frozenset[str]
-    """The functions that it hands such a value to, as it is."""
+    """The functions that it hands an argument of its own to, as it is."""
     fed: frozenset[str]
-    """With those that get something that was made from one."""
+    """The functions that it hands an argument to, as it is or after computing something from it."""
     only_passed_to: frozenset[str]
     """The functions for which it computes no argument itself."""
     alters: frozenset[str]
@@ -38,8 +38,11 @@ class Flows:
     alters_arguments: bool
     lends: frozenset[tuple[str, str]]
     """A function or property, and one of the `writers` that it hands the result to, as an argument or as `self`."""
+    stashes: frozenset[tuple[str, str]]
+    """A function or property, and the attribute in which it keeps the result."""
     returns: frozenset[str]
     """The functions and properties whose result it returns, whole or in part."""
+    returns_arguments: bool
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,10 @@ def _assignments(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
             | ast.withitem(optional_vars=ast.expr() as target, context_expr=value)
         ):
             return [(one, value) for one in _targets(target)]
+        case ast.Match(subject=subject, cases=cases):
+            patterns = (pattern for one in cases for pattern in ast.walk(one.pattern))
+            names = (getattr(pattern, "name", None) or getattr(pattern, "rest", None) for pattern in patterns)
+            return [(ast.Name(name), subject) for name in names if name]
         case ast.For() | ast.AsyncFor() | ast.comprehension():
             # What comes out of `given.items()` was given too.
             return [(one, value) for one in _targets(node.target) for value in (node.iter, root_of(node.iter))]
@@ -205,6 +212,10 @@ class _Reader:
         made_from = self._origins(handover.values, computed=True) - {self._self}
         return not made_from <= self._origins(handover.keys, computed=True)
 
+    def _is_fed(self, call: _Handover) -> bool:
+        """A function with no result looks nothing up, so what seems to be its key may be the value."""
+        return self._is_given(call) or bool(not self._returned and self._origins(call.keys, computed=False))
+
     def _names_of(self, place: ast.expr) -> set[str]:
         """With those for which a variable is a short name."""
         names = {last_name(place)}
@@ -236,15 +247,22 @@ class _Reader:
         altered = self._ways_to(one.place for one in lasting)
         computed = (one for one in self._calls if not all(map(self._is_as_given, (*one.keys, *one.values))))
         return Flows(
-            kept_under=self._places(filter(self._is_given, lasting)),
+            kept_under=frozenset(self._ways_to(one.place for one in lasting if self._is_given(one))),
             handed_with=self._places(filter(self._is_given, self._loans)),
             passed_to=self._places(one for one in self._calls if self._origins(one.values, computed=False)),
-            fed=self._places(filter(self._is_given, self._calls)),
+            fed=self._places(filter(self._is_fed, self._calls)),
             only_passed_to=self._places(self._calls) - self._places(computed),
             alters=frozenset(altered),
             alters_arguments=not altered.isdisjoint(self._given),
             lends=frozenset(self._lendings(writers)),
+            stashes=frozenset(
+                (source, one.place.attr)
+                for one in self._stores
+                if isinstance(one.place, ast.Attribute)
+                for source in self._ways_to(one.values, through_methods=False) - self._given
+            ),
             returns=frozenset(self._ways_to(self._returned, through_methods=False)),
+            returns_arguments=bool(self._origins(self._returned, computed=False) - {self._self}),
         )
 
 

@@ -34,7 +34,7 @@ _NEVER_ENTERED = frozenset(
     }
 )
 _DICTIONARIES = (dict, defaultdict, OrderedDict)
-_HAS_REFERENCES = 1 << 14  # Py_TPFLAGS_HAVE_GC
+HAS_REFERENCES = 1 << 14  # Py_TPFLAGS_HAVE_GC
 _PLAIN_SIZE = type("Plain", (), {}).__basicsize__
 
 _Found = list[tuple[Any, Names]]
@@ -93,7 +93,7 @@ def _kind_of(kind: type) -> _Kind | None:
         return _Kind("class")
     ancestors = kind.__mro__
     package = package_of_type(kind)
-    if not kind.__flags__ & _HAS_REFERENCES or package in NOT_STATE or issubclass(kind, ModuleType | BaseException):
+    if not kind.__flags__ & HAS_REFERENCES or package in NOT_STATE or issubclass(kind, ModuleType | BaseException):
         return None
     if kind is compat.LAZY_IMPORT or any(base.__name__ in _NEVER_ENTERED for base in ancestors):
         return None
@@ -120,8 +120,8 @@ def is_stateless(value: object) -> bool:
         return not (has_state or _names_itself(value))
     if type(value) is tuple:
         # Python shares such constants as `()`, which would tie unrelated caches together.
-        return not any(type(member).__flags__ & _HAS_REFERENCES for member in value[:LARGE])
-    return not type(value).__flags__ & _HAS_REFERENCES or type(value) is ModuleType or type(value) is compat.LAZY_IMPORT
+        return not any(type(member).__flags__ & HAS_REFERENCES for member in value[:LARGE])
+    return not type(value).__flags__ & HAS_REFERENCES or type(value) is ModuleType or type(value) is compat.LAZY_IMPORT
 
 
 class Walker:
@@ -189,7 +189,7 @@ def _in_instance(value: Any, kind: _Kind, names: Names, holders: list[Holder]) -
         attributes = compat.instance_dict(value)
     inner = names + kind.slots
     members = _unnamed(value, kind, inner, holders)
-    found: _Found = [(one, inner) for one in members if type(one).__flags__ & _HAS_REFERENCES and one is not attributes]
+    found: _Found = [(one, inner) for one in members if type(one).__flags__ & HAS_REFERENCES and one is not attributes]
     if kind.has_class:
         found.append((type(value), names))
     if attributes is None or (kind.unnamed == "function" and not (attributes or _names_itself(value))):
@@ -198,7 +198,7 @@ def _in_instance(value: Any, kind: _Kind, names: Names, holders: list[Holder]) -
         holders.append(Holder(attributes, "large", names))
         return found
     holders.append(holder := Holder(attributes, "function" if kind.unnamed == "function" else "attributes", names))
-    named = ((name, one) for name, one in holder.before.items() if type(one).__flags__ & _HAS_REFERENCES)
+    named = ((name, one) for name, one in holder.before.items() if type(one).__flags__ & HAS_REFERENCES)
     return found + [(one, (*names, name)) for name, one in named if type(name) is str]
 
 

@@ -227,4 +227,4 @@ class StateWatcher:
         owners = self._owners.abandoned.union(classes[base] for base in bases if base in classes)
         large = self._owners.large
         large.finish()
-        self._journal.add(UnwatchedState(sorted(owners), large.met, large.changed))
+        self._journal.add(UnwatchedState(sorted(owners), large.met, large.overwritten))

@@ -47,7 +47,7 @@ class Account:
         self.shares: list[tuple[Unit, Unit]] = []
         self.unwatched_owners: set[Unit] = set()
         self.large: set[Fill] = set()
-        self.large_changed: set[Fill] = set()
+        self.overwritten: set[Fill] = set()
         self.missing: set[str] = set()
         for entry in entries:
             self._add(entry)
@@ -86,7 +86,7 @@ class Account:
             case UnwatchedState():
                 self.unwatched_owners.update(entry.owners)
                 self.large |= entry.large
-                self.large_changed |= entry.large_changed
+                self.overwritten |= entry.overwritten
 
     def _add(self, entry: AnyEntry) -> None:
         match entry:

@@ -78,7 +78,7 @@ class Fillers:
             able = stretch.ran.intersection(self.able_to_fill.get(name, ()))
             found.update(unit for unit in able if part(*unit).memoised or self._flow.stores_under(unit, name))
         contributors = self._flow.around(found, set(fill.inner).union(*ways), stretch.callers_or_roots)
-        contributors.computing |= found
+        contributors.computing = found | (contributors.computing & stretch.ran)
         return contributors
 
     def able_to_overwrite(self, fill: Fill, variables: set[Unit], *, by_any_mention: bool) -> set[Unit]:

@@ -104,18 +104,16 @@ class Fills:
 
     def _add_overwrites(self) -> None:
         """A member of a large collection can be replaced unseen, so whatever could have done that has filled it."""
-        changed = set(self._telling(self._account.large_changed))
+        overwritten = set(self._telling(self._account.overwritten))
         for large in self._telling(self._account.large):
             root = self._root(large.root)
-            seen = (*(one for _, one in self._in_tests.get(root, ())), *self._at_import.get(root, ()))
-            is_unexplained = large in changed and all(one.names != large.names for one in seen)
             variables = {root, *(unit for unit, owners in self._shares.items() if root in owners)}
             aliases = tuple((name, *large.names[1:]) for name in sorted({key for _, key in variables} - {root[1]}))
             fill = Fill(root, large.names, aliases=aliases)
-            suspects = self._fillers.able_to_overwrite(fill, variables, by_any_mention=is_unexplained)
+            suspects = self._fillers.able_to_overwrite(fill, variables, by_any_mention=large in overwritten)
             for watched in self._stretches.tests_running(suspects):
                 self._in_tests[root].append((watched, fill))
-            if suspects or large in changed:
+            if suspects or large in overwritten:
                 self._at_import[root].append(fill)
                 if self._account.has_unwatched_tests:
                     self._unwatched[root].append(fill)
@@ -140,7 +138,8 @@ class Fills:
             return False
         if not fillers.computing or not fillers.computing.isdisjoint(self._tests):
             return False
-        # The stack was seen, so one of them is on it whatever the calls in between. In a thread, its target is.
+        # Every function on the stack when a child started has `_UNOBSERVED` among its inputs, so indirect calls need
+        # no following. In another thread the stack begins with the target, which a filler names.
         opened = map(self._graph.observed.opened_by.get, fillers.beneath(stretch, indirect=False))
         return not any(_UNOBSERVED in inputs for inputs in opened if inputs)
 

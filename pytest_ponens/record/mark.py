@@ -128,7 +128,8 @@ class StartMark:
             os.utime(self._path, ns=(status.st_atime_ns, status.st_mtime_ns))
             trace.store.set_unfinished(set(trace.store.unfinished) - settled)
             self.is_placed = False
-        if not settled.isdisjoint(trace.store.unfinished):
+        elif not settled.isdisjoint(trace.store.unfinished):
+            # The run's objects were stored before it was known to have no news, and nothing refers to them.
             trace.store.keep_only(stamp for _, stamp in trace.stamped)
             self._write(trace, settled, trace.document.get("timestamp"))
 

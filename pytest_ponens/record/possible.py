@@ -7,7 +7,7 @@ from functools import cached_property
 from ponens.dependencies.calls import Calls, last_name, words
 from ponens.source.outline import CONSTRUCTORS, Part, is_dunder
 from ponens.trace.store import Unit
-from pytest_ponens.record.contributors import ValueFlow, called_as
+from pytest_ponens.record.contributors import ValueFlow
 
 
 class Possible:
@@ -37,7 +37,7 @@ class Possible:
         return found
 
     def callers(self, units: Iterable[Unit]) -> set[Unit]:
-        names = set[str]().union(*map(called_as, units)).difference(CONSTRUCTORS)
+        names = set[str]().union(*map(self._flow.called_as, units)).difference(CONSTRUCTORS)
         return {unit for name in names for unit in self.mentioning.get(name, ())}
 
     @cached_property
@@ -65,11 +65,12 @@ class Possible:
 
     def _passed_by(self, caller: Unit) -> set[Unit]:
         part = self._graph.part(*caller)
-        named = self._graph.parts_named(caller[0], part.chains, part)
-        return self._calls.passed_on([unit for unit in named if self._graph.part(*unit).is_function], caller)
+        passed = (chain for chain in part.chains if chain[-1] not in part.calls or chain[-1] in part.handed_on)
+        named = self._graph.parts_named(caller[0], passed, part)
+        return {unit for unit in named if self._graph.part(*unit).is_function}
 
     def givers(self, unit: Unit) -> set[Unit]:
-        return self._flow.givers(unit, self.callers).all
+        return self._flow.nearest_givers(unit, self.callers).all
 
     def contributors(self, storers: set[Unit], names: set[str]) -> set[Unit]:
         """They are among the result."""

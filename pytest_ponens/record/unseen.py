@@ -84,7 +84,7 @@ class UnseenStores:
             stretch = Stretch(self._stretches.index, set().union(*map(self._stretches.units, beside)))
             # These are many tests and imports taken together, and beneath those lies nearly everything.
             outermost = {one for one in stretch.ran if one[0] in self._test_modules or one[1] == IMPORT}
-            givers = self._flow.givers(unit, lambda units: stretch.callers(units) - outermost)
+            givers = self._flow.nearest_givers(unit, lambda units: stretch.callers(units) - outermost)
             starts = givers.computing | (decorated & stretch.ran)
             found = {*stretch.beneath([unit], indirect=False), *stretch.called_from(starts), *givers.passing}
             yield from ((*one, use) for one in found)

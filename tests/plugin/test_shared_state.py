@@ -51,9 +51,7 @@ def edit_all(project, old, new):
     return project
 
 
-@pytest.mark.parametrize(
-    ("_shop", "not_seen"), [("bound", set()), ("unbound", {"listener", "top_level_lambda"})], indirect=["_shop"]
-)
+@pytest.mark.parametrize(("_shop", "not_seen"), [("bound", set()), ("unbound", {"listener"})], indirect=["_shop"])
 def test_what_filled_a_cache_counts_for_a_later_test(shop, not_seen):
     assert outdated(edit_all(shop, "return 7", "return 6")) >= KINDS.keys() - not_seen
 
@@ -284,6 +282,8 @@ OVERWRITES = {
     "by a second variable": ("OTHER = [0] * 2000", "OTHER[5] = middle()", "ROWS[5]"),
     "by a helper": ("dict.fromkeys(range(2000))", "put(ROWS, middle())", "ROWS[5]"),
     "within a row": ("[[] for _ in range(2000)]", "row = ROWS[5]; row.append(middle())", "ROWS[5][0]"),
+    "within a row of plain values": ("[{0: 0} for _ in range(2000)]", "row = ROWS[5]; row[0] = middle()", "ROWS[5][0]"),
+    "within a field": ("[([],) for _ in range(2000)]", "row = ROWS[5][0]; row.append(middle())", "ROWS[5][0][0]"),
     "after it has grown": ("[0] * 2000", "ROWS[-2] = middle()", "ROWS[-2]"),
 }
 

@@ -233,19 +233,19 @@ _GIVEN = {
     """,
     "item_setter": """
         class S:
-            def __init__(self): self.d = {}
-            def get(self, k): return self.d.get(k)
+            def __init__(self): self.slots = {}
+            def get(self, k): return self.slots.get(k)
             def __setitem__(self, k, v):
-                if len(self.d) > 9: self.d.clear()
-                self.d[k] = v
+                if len(self.slots) > 9: self.slots.clear()
+                self.slots[k] = v
         class E:
-            def __init__(self): self.t = S()
-            def rate(self):
-                t = self.t
-                if not t.get(1): t[1] = middle()
-                return t.get(1)
+            def __init__(self): self.recent = S()
+            def lookup(self):
+                recent = self.recent
+                if not recent.get(1): recent[1] = middle()
+                return recent.get(1)
         ONE = E()
-        def use(): return ONE.rate()
+        def use(): return ONE.lookup()
     """,
     "callable_setter": """
         class K:
@@ -344,6 +344,58 @@ _GIVEN = {
             if not has(): load()
             return has()[0]
     """,
+    "thread_local": """
+        import threading
+        NOW = threading.local()
+        def put(v): NOW.value = v
+        def got(): return getattr(NOW, 'value', 0)
+        def use():
+            if not got(): put(middle())
+            return got()
+    """,
+    "layers_with_results": """
+        SEEN = {}
+        def write(k, v):
+            SEEN[k] = v
+            return True
+        def write_raw(k, raw): return write('app:' + k, raw)
+        def write_text(k, v):
+            write_raw(k, str(v))
+            return v
+        def save(k, v): return write_text(k, v + 0)
+        def got(): return int(SEEN.get('app:k', 0))
+        def use():
+            if not got(): save('k', middle())
+            return got()
+    """,
+    "setter_by_another_name": """
+        SEEN = {}
+        def put(k, v): SEEN[k] = v
+        save = functools.partial(put, 1)
+        def got(): return SEEN.get(1)
+        def use():
+            if not got(): save(middle())
+            return got()
+    """,
+    "value_before_key": """
+        SEEN = {}
+        def register(v, name): SEEN[name] = v
+        def publish(v): register(v, 'default')
+        def got(): return SEEN.get('default')
+        def use():
+            if not got(): publish(middle())
+            return got()
+    """,
+    "pattern": """
+        SEEN = {}
+        def apply(event):
+            match event:
+                case {'key': k, 'value': v} if k not in SEEN: SEEN[k] = v
+        def got(): return SEEN.get(1)
+        def use():
+            if not got(): apply({'key': 1, 'value': middle()})
+            return got()
+    """,
     "listener": """
         class Bus:
             def __init__(self): self.subs = []
@@ -398,6 +450,28 @@ _RETURNED = {
         def use():
             if not has(): keep(middle())
             return first()
+    """,
+    "fetched_by_a_constructor": """
+        TABLES = {}
+        def table(name): return TABLES.setdefault(name, {})
+        class A:
+            def __init__(self): self.rates = table('a')
+            def rate(self):
+                if 1 not in self.rates: self.rates[1] = middle()
+                return self.rates[1]
+        def use(): return A().rate()
+    """,
+    "stored_and_returned": """
+        SEEN = {}
+        def put(k, v): SEEN[k] = v
+        def got(): return SEEN.get(1)
+        def make():
+            entry = {}
+            put(1, entry)
+            return entry
+        def use():
+            if not got(): make()['rate'] = middle()
+            return got()['rate']
     """,
     "lazy_list": """
         T = None
